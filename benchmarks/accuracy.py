@@ -16,8 +16,8 @@ import pandas as pd
 from accuracy_cases import Place, is_high, relative, scores
 from papers_runs import show
 
-from dustcast_models.channels import FIELDS, POLLUTANTS, WEATHER
-from dustcast_models.forecasters.base import Forecaster
+from dustcast_models.data.channels import FIELDS, POLLUTANTS, WEATHER
+from dustcast_models.modelling.forecaster import Forecaster
 
 PLACES = ("chorlton", "bochum", "austin", "jaipur", "stockholm", "beijing")
 # The other places' sensors derive PM10 from their PM2.5 counts.

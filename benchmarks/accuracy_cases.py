@@ -9,11 +9,11 @@ import pandas as pd
 from papers_runs import Bench
 from sklearn.metrics import average_precision_score
 
-from dustcast_models.backtest import fit_before
+from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.evaluation.backtest import fit_before
 from dustcast_models.forecasters import create_forecaster
-from dustcast_models.forecasters.base import FORECAST_FIELDS, Forecaster, Spec
-from dustcast_models.panel import Origins, Panel
-from dustcast_models.serving import issue_forecasts
+from dustcast_models.modelling.forecaster import FORECAST_FIELDS, Forecaster, Spec
+from dustcast_models.serving.issuing import issue_forecasts
 
 LEADS = (360, 600)
 KEYS = ["site", "origin", "lead_minutes"]

@@ -12,18 +12,17 @@ from pathlib import Path
 
 import numpy as np
 
-from dustcast.runtime import Runtime
+from dustcast.operations.runtime import Runtime
+from dustcast.operations.sites.air_quality import highest_aqi, site_aqi
 from dustcast.settings.load import Settings
-from dustcast.sites.air_quality import highest_aqi, site_aqi
-from dustcast.store.db import SHARDS
-from dustcast.store.history import by_shard
+from dustcast.store.db import SHARDS, by_shard
 from dustcast.store.private_redis import private_redis
 from dustcast_models.aqi import STANDARDS
-from dustcast_models.channels import POLLUTANTS
-from dustcast_models.forecasters.base import Spec
-from dustcast_models.grid import Grid
-from dustcast_models.panel import Origins, Panel
-from dustcast_models.serving import issue_forecasts
+from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.grid import Grid
+from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.modelling.forecaster import Spec
+from dustcast_models.serving.issuing import issue_forecasts
 from dustcast_models.simulation import District
 
 NOW, STEPS = 1_772_366_430, 192

@@ -5,11 +5,11 @@ import json
 import time
 from pathlib import Path
 
-from dustcast.ingest.batch import Batch
-from dustcast.ingest.bodies import parse_readings
-from dustcast.ingest.gates import Gates
-from dustcast.reports.tables import Table, print_table
-from dustcast.runtime import Runtime
+from dustcast.core.render.tables import Table, print_table
+from dustcast.operations.runtime import Runtime
+from dustcast.readings.admission import SiteAdmission
+from dustcast.readings.batch import Batch
+from dustcast.readings.bodies import parse_readings
 from dustcast.settings.load import Settings
 
 NOW = 1_772_366_400
@@ -32,12 +32,12 @@ def bodies(count):
 
 def microseconds(count, body, headers, defaults):
     """Of CPU time a reading, to parse, check and pack it: the best of five."""
-    gates = Gates(Runtime(Settings(data_dir=Path("unused"), defaults=defaults)))
+    admission = SiteAdmission(Runtime(Settings(data_dir=Path("unused"), defaults=defaults)))
     times, rounds = [], max(5000 // count, 1)
     for _ in range(5):
         began = time.process_time()
         for _ in range(rounds):
-            batch = Batch("air", gates, None, NOW, round)
+            batch = Batch("air", admission, None, NOW, round)
             batch.add(parse_readings("air", body, headers, 2**23), 10**9)
         times.append(time.process_time() - began)
         assert sum(len(entry.rows) for entry in batch.entries.values()) == count

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import httpx
 
-from dustcast.api.app import create_app
-from dustcast.cycle.conduct import run_cycle
-from dustcast.runtime import Runtime
-from dustcast.serve import listening
+from dustcast.operations.cycle import run_cycle
+from dustcast.operations.runtime import Runtime
+from dustcast.server.app import create_app
+from dustcast.server.serve import listening
+from dustcast.server.worker import Worker
 from dustcast.settings.load import Settings
 from dustcast.store.private_redis import private_redis
-from dustcast.worker import Worker
 from dustcast_models.simulation import District, Episode
 
 NOW, KEY = 1_772_366_430, "benchmark"

@@ -14,12 +14,11 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.load import as_json, finish_load, sample_readings, start_load
-from dustcast.lifecycle.records import Choices
-from dustcast.lifecycle.training import train
-from dustcast.reports.tables import Table, print_table
+from dustcast.core.render.tables import Table, print_table
 from dustcast.store.archive import sequence_at
-from dustcast.store.history import by_shard
-from dustcast_models.grid import DAY
+from dustcast.store.db import by_shard
+from dustcast.store.model_records import Choices
+from dustcast_models.data.grid import DAY
 from dustcast_models.simulation import District, Episode
 from tests.support.node import ShiftedClock, node
 from tests.support.servers import RedisServer
@@ -52,7 +51,7 @@ def copied(table, sites):
 def fill(runtime, sites):
     """Sixteen days of buckets, and a model trained on them."""
     panel = DISTRICT.panel(NOON - 16 * DAY, NOON)
-    train(runtime, [panel.take(range(6))], Choices(), device="cpu")
+    runtime.trainer.train([panel.take(range(6))], Choices(), device="cpu")
     for shard, members in by_shard(sites).items():
         runtime.history.smoothed.append(shard, copied(panel.to_buckets(), members), sequence_at(NOON))
 

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import httpx
 
-from dustcast.delivery.loop import deliver_forever, end_cycle
+from dustcast.delivery.loop import deliver_forever
 from dustcast.delivery.sample import sample_event
-from dustcast.runtime import Runtime
+from dustcast.operations.runtime import Runtime
 from dustcast.settings.load import Settings
 from dustcast.store.db import shard_of
 from dustcast.store.outbox import encode_event, events_key
@@ -104,7 +104,7 @@ def main():
         idle = timed(lambda: time.sleep(3))
         runtime.settings = Settings(data_dir=folder, webhooks=[{"url": url, "kind": "slack"}])
         announce(runtime, events)
-        digest = timed(lambda: end_cycle(runtime))
+        digest = timed(lambda: runtime.digests.end_cycle())
         stop.set()
         worker.join()
 

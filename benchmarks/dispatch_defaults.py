@@ -15,22 +15,22 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from dustcast.dispatch.moments import Ahead
-from dustcast.offline.panels import on_grid, panels_from_readings
-from dustcast.replay import TRIP_COST
-from dustcast.replay.forecasts import Forecasts, make_forecasts
-from dustcast.replay.report import tables
-from dustcast.replay.scores import total
-from dustcast.replay.study import BEST_HOURS, BOTH, MATCHED, Comparison, Study, default_start
-from dustcast.replay.sweep import parse_sweeps
-from dustcast.replay.timetable import parse_schedule
-from dustcast.reports.tables import Table, print_table
+from dustcast.analysis.replay import TRIP_COST
+from dustcast.analysis.replay.forecasts import Forecasts, make_forecasts
+from dustcast.analysis.replay.report import tables
+from dustcast.analysis.replay.scores import total
+from dustcast.analysis.replay.study import BEST_HOURS, BOTH, MATCHED, Comparison, Study, default_start
+from dustcast.analysis.replay.sweep import parse_sweeps
+from dustcast.analysis.replay.timetable import parse_schedule
+from dustcast.buckets.history_panels import on_grid, panels_from_readings
+from dustcast.core.render.tables import Table, print_table
+from dustcast.planning.decision_points import CautiousForecast
 from dustcast.settings.load import Settings
-from dustcast_models.channels import KINDS
-from dustcast_models.forecasters.base import no_progress
-from dustcast_models.grid import DAY
-from dustcast_models.panel import Origins
-from dustcast_models.readings import conform
+from dustcast_models.data.channels import KINDS
+from dustcast_models.data.grid import DAY
+from dustcast_models.data.panel import Origins
+from dustcast_models.data.readings import conform
+from dustcast_models.modelling.forecaster import no_progress
 
 SETS = ("chorlton", "bochum", "austin", "jaipur", "stockholm", "beijing")
 LONGEST_CHOOSING_DAYS = 120
@@ -75,7 +75,9 @@ class DataSet:
         targets, by_site = self.settings.model.targets, {}
         for site, rows in np.load(path).items():
             columns, cautious = rows[:, 0].astype(np.int64), rows[:, 1:].astype(np.float32)
-            by_site[site] = Ahead(Origins(0 * columns, columns), targets, cautious.reshape(len(rows), len(targets), -1))
+            by_site[site] = CautiousForecast(
+                Origins(0 * columns, columns), targets, cautious.reshape(len(rows), len(targets), -1)
+            )
         return Forecasts(by_site, [self.settings.model.name], [])
 
 

@@ -10,25 +10,23 @@ from pathlib import Path
 
 import numpy as np
 
-from dustcast.cycle.decide import decide_outlook
-from dustcast.cycle.outlook import Outlook
-from dustcast.runtime import Runtime
+from dustcast.alerts.deciding import Decider
+from dustcast.forecasting.shard_forecast import ShardForecast
+from dustcast.operations.runtime import Runtime
 from dustcast.settings.load import Settings
 from dustcast.store.alert_archive import AlertFilter
-from dustcast.store.alerts import AlertStore
-from dustcast.store.db import SHARDS
-from dustcast.store.history import by_shard
+from dustcast.store.db import SHARDS, by_shard
 from dustcast.store.private_redis import private_redis
-from dustcast_models.forecasters.base import Forecast, Spec
-from dustcast_models.grid import Grid
-from dustcast_models.panel import LOOKBACK, Origins, Panel
-from dustcast_models.serving import Issued
+from dustcast_models.data.grid import Grid
+from dustcast_models.data.panel import LOOKBACK, Origins, Panel
+from dustcast_models.modelling.forecaster import Forecast, Spec
+from dustcast_models.serving.issuing import Issued
 
 START = 1_772_366_430
 WEATHER = {"temperature": 18, "humidity": 60, "wind_speed": 2, "rainfall": 0}
 
 
-def outlook(shard: int, sites: list[str], share: float, now: float) -> Outlook:
+def made(shard: int, sites: list[str], share: float, now: float) -> ShardForecast:
     random, spec, reach, count = np.random.default_rng(shard), Spec(), LOOKBACK[15], len(sites)
     level = np.where(np.arange(count) < share * count, 70, 15)[:, None]
     fine = (level * random.uniform(0.9, 1.1, (count, reach.targets))).astype(np.float32)
@@ -38,7 +36,9 @@ def outlook(shard: int, sites: list[str], share: float, now: float) -> Outlook:
     panel = Panel(tuple(sites), Grid(), Grid().last_closed(now) + 1 - reach.targets, reach.targets, values)
     ahead = np.stack([values[target][:, -len(spec.leads) :] for target in spec.targets], axis=1)
     origins = Origins(np.arange(count), np.full(count, panel.length - 1))
-    return Outlook(shard, now, panel, Issued(origins, Forecast(spec.targets, tuple(spec.leads), *[ahead] * 6), []))
+    return ShardForecast(
+        shard, now, panel, Issued(origins, Forecast(spec.targets, tuple(spec.leads), *[ahead] * 6), [])
+    )
 
 
 def main(count: int) -> None:
@@ -49,14 +49,14 @@ def main(count: int) -> None:
         for number, (label, share) in enumerate(stages):
             wall = cpu = 0.0
             for shard in range(SHARDS):
-                given = outlook(shard, shards[shard], share, START + 900 * number)
+                given = made(shard, shards[shard], share, START + 900 * number)
                 wall, cpu = wall - time.perf_counter(), cpu - time.process_time()
-                decide_outlook(runtime, given)
+                Decider(runtime.alerts, runtime.stats, runtime.settings).decide(given)
                 wall, cpu = wall + time.perf_counter(), cpu + time.process_time()
             quiet = wall if label == "all quiet" else quiet
             if quiet:
                 print(f"{label:14} {wall:6.2f} s  {cpu:6.2f} s of CPU  {wall / quiet:4.1f} times the quiet cycle")
-        store = AlertStore(runtime.db, runtime.blobs)
+        store = runtime.alerts
         for label, read in (("first page", lambda: store.page(AlertFilter(), 100)), ("counts", store.counts)):
             wall, cpu = time.perf_counter(), time.process_time()
             read()

@@ -15,13 +15,13 @@ from pathlib import Path
 
 import numpy as np
 
-from dustcast_models.channels import CHANNELS
+from dustcast_models.data.channels import CHANNELS
+from dustcast_models.data.grid import Grid
+from dustcast_models.data.panel import LOOKBACK, Origins, Panel
 from dustcast_models.errors import DustcastError
 from dustcast_models.forecasters import create_forecaster
-from dustcast_models.forecasters.base import Forecaster, Spec
-from dustcast_models.grid import Grid
-from dustcast_models.panel import LOOKBACK, Origins, Panel
-from dustcast_models.serving import issue_forecasts
+from dustcast_models.modelling.forecaster import Forecaster, Spec
+from dustcast_models.serving.issuing import issue_forecasts
 
 SHARDS = 16
 CHRONOS_SITES = 32

@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx
 
 from benchmarks.load import as_json, as_lines, finish_load, sample_readings, start_load
-from dustcast.reports.tables import Table, print_table
-from dustcast.runtime import Runtime
+from dustcast.core.render.tables import Table, print_table
+from dustcast.operations.runtime import Runtime
 from dustcast.store.db import Database
 from dustcast.store.private_redis import private_redis, private_url
 from tests.support.deployment import Served

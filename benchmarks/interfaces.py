@@ -4,7 +4,7 @@ import statistics
 import time
 
 from benchmarks import cycle
-from dustcast.reports.tables import Table, print_table
+from dustcast.core.render.tables import Table, print_table
 from tests.support.service import NOON
 
 SITE = "load-0"

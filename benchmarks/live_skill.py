@@ -11,17 +11,17 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from dustcast.cycle.outlook import Outlook
-from dustcast.lifecycle.scoring import score_outlook
-from dustcast.lifecycle.skill import scoreboard
-from dustcast.runtime import Runtime
+from dustcast.forecasting.scoring import score_forecast
+from dustcast.forecasting.shard_forecast import ShardForecast
+from dustcast.forecasting.skill import scoreboard
+from dustcast.operations.runtime import Runtime
 from dustcast.settings.load import Settings
 from dustcast.store.db import SHARDS, shard_key
 from dustcast.store.private_redis import private_redis
 from dustcast.store.skill import KEPT_DAYS
-from dustcast_models.grid import DAY
-from dustcast_models.panel import Origins, Panel
-from dustcast_models.serving import issue_forecasts
+from dustcast_models.data.grid import DAY
+from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.serving.issuing import issue_forecasts
 from dustcast_models.simulation import District
 
 START = 1_772_323_200
@@ -54,10 +54,10 @@ def main() -> None:
             began = timer()
             issued = issue_forecasts(None, spec, panel, origins, runtime.settings.thresholds(sites, spec.targets))
             between = timer()
-            score_outlook(runtime, Outlook(0, float(panel.ends[-1] + 30), panel, issued))
+            score_forecast(runtime.skill, runtime.settings, ShardForecast(0, float(panel.ends[-1] + 30), panel, issued))
             costs.append((between - began, timer() - between))
         began = timer()
-        scoreboard(runtime, sites[: 200 // SHARDS])
+        scoreboard(runtime.skill, runtime.clock(), sites[: 200 // SHARDS])
         reading = timer() - began
         memory = runtime.db.client.memory_usage(shard_key(0, "skill:15"), samples=0)
     forecasting, scoring = (SHARDS * median(column) for column in zip(*costs[-7:], strict=True))

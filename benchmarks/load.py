@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from dustcast_models.channels import FIELDS
+from dustcast_models.data.channels import FIELDS
 from dustcast_models.simulation import District
 from tests.support.service import ADMIN_KEY, NOON
 

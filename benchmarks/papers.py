@@ -21,16 +21,16 @@ from sklearn.linear_model import LinearRegression
 from threadpoolctl import threadpool_limits
 
 from dustcast_models.aqi import korean_index
-from dustcast_models.channels import CHANNELS, POLLUTANTS
+from dustcast_models.data.channels import CHANNELS, POLLUTANTS
+from dustcast_models.data.gases import per_ppm
+from dustcast_models.data.panel import Panel
 from dustcast_models.evaluation.metrics import bootstrap, interval, score
-from dustcast_models.forecasters.base import Spec
-from dustcast_models.forecasters.papers.decomposition import find_outliers
-from dustcast_models.forecasters.papers.filling import interpolate
-from dustcast_models.gases import per_ppm
-from dustcast_models.panel import Panel
-from dustcast_models.screening import Correlations
-from dustcast_models.studies.same_day import ESTIMATORS, TRAINING_SHARE, estimate_spec, with_covariates_early
-from dustcast_models.studies.trial import Trial, folds, measured_times
+from dustcast_models.evaluation.same_day import ESTIMATORS, TRAINING_SHARE, estimate_spec, with_covariates_early
+from dustcast_models.evaluation.trial import Trial, folds, measured_times
+from dustcast_models.modelling.forecaster import Spec
+from dustcast_models.modelling.screening import Correlations
+from dustcast_models.papers.decomposition import find_outliers
+from dustcast_models.papers.filling import interpolate
 
 MIXER_MODELS = [
     "persistence",

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from dustcast.offline.panels import on_grid, panels_from_readings
-from dustcast.reports.tables import cell_text
+from dustcast.buckets.history_panels import on_grid, panels_from_readings
+from dustcast.core.render.tables import cell_text
 from dustcast.settings.load import Settings
 from dustcast_models import health
-from dustcast_models.channels import KINDS
+from dustcast_models.data.channels import KINDS
+from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.data.readings import conform
+from dustcast_models.evaluation.trial import Trial, run_trial
 from dustcast_models.forecasters import create_forecaster
-from dustcast_models.forecasters.base import Forecaster, Spec
-from dustcast_models.panel import Origins, Panel
-from dustcast_models.readings import conform
-from dustcast_models.studies.trial import Trial, run_trial
+from dustcast_models.modelling.forecaster import Forecaster, Spec
 
 _TIMED_ORIGINS = 512
 

@@ -6,7 +6,7 @@ import redis.asyncio
 from fastapi import FastAPI
 from pydantic import create_model
 
-from dustcast_models.channels import FIELDS
+from dustcast_models.data.channels import FIELDS
 
 Reading = create_model("Reading", site=str, time=float, **dict.fromkeys(FIELDS["air"], (float | None, None)))
 app = FastAPI()

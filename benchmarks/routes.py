@@ -8,13 +8,13 @@ import time
 
 import numpy as np
 
-from dustcast.clock import utc
-from dustcast.dispatch.alert import URGENCIES
-from dustcast.dispatch.routing.duties import drive, duties_of, refills_of
-from dustcast.dispatch.routing.plan import Job, Place, Standing, Visit
-from dustcast.dispatch.routing.planner import make_plan
-from dustcast.dispatch.routing.stops import Stop
-from dustcast.dispatch.routing.travel import Travel
+from dustcast.core.clock import utc
+from dustcast.planning.alert import URGENCIES
+from dustcast.planning.fleet.duties import drive, duties_of, refills_of
+from dustcast.planning.fleet.plan import Job, Place, Standing, Visit
+from dustcast.planning.fleet.planner import make_plan
+from dustcast.planning.fleet.stops import Stop
+from dustcast.planning.fleet.travel import Travel
 from dustcast.settings.fleet import FleetSettings
 
 NOW = 1_772_323_200 + 6 * 3600

@@ -12,11 +12,11 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from dustcast_models import health
-from dustcast_models.channels import CHANNELS
-from dustcast_models.grid import Grid
-from dustcast_models.panel import Panel
-from dustcast_models.readings import conform
-from dustcast_models.smoothing import smooth
+from dustcast_models.data.channels import CHANNELS
+from dustcast_models.data.grid import Grid
+from dustcast_models.data.panel import Panel
+from dustcast_models.data.readings import conform
+from dustcast_models.data.smoothing import smooth
 
 
 def load(folder: Path) -> Panel:

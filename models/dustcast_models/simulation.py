@@ -12,11 +12,11 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from dustcast_models.channels import Kind
-from dustcast_models.grid import DAY, Grid
-from dustcast_models.panel import Panel
-from dustcast_models.readings import conform, from_floats, from_seconds
-from dustcast_models.smoothing import smooth
+from dustcast_models.data.channels import Kind
+from dustcast_models.data.grid import DAY, Grid
+from dustcast_models.data.panel import Panel
+from dustcast_models.data.readings import conform, from_floats, from_seconds
+from dustcast_models.data.smoothing import smooth
 
 HOUR = 3600
 _NAMES = (

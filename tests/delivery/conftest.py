@@ -13,4 +13,4 @@ def office(tmp_path, redis_url, monkeypatch):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("dustcast.delivery.courier.backoff", lambda attempts, jitter: 0.02)
+    monkeypatch.setattr("dustcast.delivery.sender.backoff", lambda attempts, jitter: 0.02)

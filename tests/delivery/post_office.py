@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from dustcast.delivery import records
 from dustcast.delivery.loop import deliver_forever
 from dustcast.delivery.sample import sample_event
-from dustcast.runtime import Runtime
+from dustcast.operations.runtime import Runtime
 from dustcast.settings.load import Settings
 from dustcast.store.db import shard_of
-from dustcast.store.outbox import Outbox, encode_event, events_key
+from dustcast.store.outbox import encode_event, events_key
 from tests.support.receiver import Receiver
 from tests.support.service import eventually
 
@@ -33,7 +33,7 @@ class PostOffice(ExitStack):
         super().__init__()
         self.folder = folder
         self.runtime = Runtime(Settings(data_dir=folder, redis_url=redis_url))
-        self.outbox = Outbox(self.runtime.db)
+        self.outbox = self.runtime.outbox
 
     def receiver(self, *replies, **options):
         return self.enter_context(Receiver(*replies, **options))

@@ -9,9 +9,10 @@ from tests.support.service import eventually
 WORKER = """
 import pathlib, sys, threading
 from dustcast.delivery.loop import deliver_forever
-from dustcast.runtime import Runtime
+from dustcast.operations.runtime import Runtime
 from dustcast.settings.load import load_settings
-deliver_forever(Runtime(load_settings(pathlib.Path(sys.argv[1]))), threading.Event())
+runtime = Runtime(load_settings(pathlib.Path(sys.argv[1])))
+deliver_forever(runtime.outbox, runtime.digests, runtime.current, threading.Event())
 """
 
 

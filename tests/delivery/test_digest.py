@@ -5,8 +5,7 @@ import pytest
 
 from dustcast.delivery import upkeep
 from dustcast.delivery.digest import Rise, wide_rises, write_digest
-from dustcast.delivery.kinds import KINDS
-from dustcast.delivery.loop import end_cycle
+from dustcast.delivery.formats import KINDS
 from dustcast.store.db import SHARDS, shard_of
 from tests.delivery.chat_mocks import MOCKS, chat, coded, text_of
 from tests.delivery.post_office import ENDED, FAULT, HOLD, event
@@ -78,8 +77,8 @@ def test_each_chat_gets_one_digest_for_all_shards_with_no_markup(office):
     assert len(set(map(shard_of, sites))) == SHARDS
     odd = '<!channel> <at user_id="all"></at> <@all> [x](y)'
     office.announce(*map(event, sites), event("s0", 2, **HOLD), event(odd, level=500))
-    end_cycle(office.runtime)
-    end_cycle(office.runtime)
+    office.runtime.digests.end_cycle()
+    office.runtime.digests.end_cycle()
     office.drain()
     for receiver in receivers.values():
         [text] = map(text_of, receiver.requests)
@@ -96,7 +95,7 @@ def test_digests_keep_to_the_rate_limit_across_workers(office):
     office.start()
     for site in "ab":
         office.announce(event(site))
-        end_cycle(office.runtime)
+        office.runtime.digests.end_cycle()
     first, second = receiver.wait(2)
     assert second.at - first.at >= 60 / 100
     assert "1. b:" in text_of(second)
@@ -106,7 +105,7 @@ def test_an_error_in_a_200_reply_is_a_failed_delivery(office):
     receiver = office.receiver(default=coded(errcode=310000, errmsg="keywords not in content"))
     office.start(chat(receiver, "dingtalk", name="crew"))
     office.announce(event("a"))
-    end_cycle(office.runtime)
+    office.runtime.digests.end_cycle()
     assert eventually(lambda: office.status().queues["crew"].error).startswith("errcode 310000")
     assert office.status().queues["crew"].outcomes["delivered"] == 0
 
@@ -116,9 +115,9 @@ def test_news_is_sent_even_if_no_cycle_ends(office, monkeypatch):
     office.start(chat(receiver, "slack", name="crew"))
     office.announce(event("a"))
     eventually(lambda: office.status().queues["crew"].digest_seconds)
-    upkeep.keep_up(office.runtime)
+    upkeep.keep_up(office.runtime.outbox, office.runtime.digests, office.runtime.settings.webhooks)
     office.drain()
     assert receiver.requests == []
     monkeypatch.setattr(upkeep, "OVERDUE_DIGEST_SECONDS", 0)
-    upkeep.keep_up(office.runtime)
+    upkeep.keep_up(office.runtime.outbox, office.runtime.digests, office.runtime.settings.webhooks)
     assert "1. a:" in text_of(receiver.wait()[0])

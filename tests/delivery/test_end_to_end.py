@@ -1,7 +1,7 @@
 """From readings posted over HTTP to what receivers hear."""
 
 from tests.delivery.chat_mocks import MOCKS, chat, text_of
-from tests.monitoring.tools import air
+from tests.support.monitoring import air
 from tests.support.receiver import Receiver, Reply
 from tests.support.service import NOON, eventually
 

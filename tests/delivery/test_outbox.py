@@ -7,8 +7,8 @@ import pytest
 from standardwebhooks import Webhook
 
 from dustcast.delivery import upkeep
-from dustcast.delivery.courier import LONGEST_BACKOFF_SECONDS, backoff
-from dustcast.delivery.routing import route
+from dustcast.delivery.filters import route
+from dustcast.delivery.sender import LONGEST_BACKOFF_SECONDS, backoff
 from dustcast.store.db import shard_of
 from dustcast.store.outbox import Verdict
 from dustcast_models.errors import DustcastError
@@ -103,7 +103,7 @@ def test_the_record_of_failures_is_bounded(office, monkeypatch):
     assert len(office.failures()) <= 4
     assert office.status().queues["gone"].outcomes["failed"] == 15
     monkeypatch.setattr("dustcast.store.outbox.FAILURE_DAYS", 0)
-    upkeep.keep_up(office.runtime)
+    upkeep.keep_up(office.runtime.outbox, office.runtime.digests, office.runtime.settings.webhooks)
     assert office.failures() == []
 
 
@@ -150,7 +150,7 @@ def test_a_worker_that_lost_its_lease_cannot_fail_the_message(office, monkeypatc
 
 
 def test_a_slow_answer_keeps_its_lease(office, monkeypatch):
-    for module in ("store.outbox", "delivery.courier"):
+    for module in ("store.outbox", "delivery.sender"):
         monkeypatch.setattr(f"dustcast.{module}.LEASE_SECONDS", 1)
     receiver = office.receiver(Reply(stall=True))
     office.start(receiver.webhook())
@@ -186,7 +186,7 @@ def test_filters_pass_what_is_asked_for_and_whatever_follows_it(office):
 
 
 def test_a_named_webhook_keeps_its_queue_when_its_address_is_put_right(office, monkeypatch):
-    monkeypatch.setattr("dustcast.delivery.courier.backoff", lambda attempts, jitter: 300)
+    monkeypatch.setattr("dustcast.delivery.sender.backoff", lambda attempts, jitter: 300)
     wrong, right = office.receiver(default=Reply(404)), office.receiver()
     office.start(wrong.webhook(name="depot"))
     office.announce(event("a"))
@@ -202,11 +202,16 @@ def test_a_removed_webhook_leaves_failures_that_can_go_elsewhere_and_then_no_key
     office.announce(event("a"))
     eventually(lambda: office.status().queues["old"].error)
     office.configure(new.webhook(name="new"))
-    [failure] = eventually(lambda: upkeep.keep_up(office.runtime) or office.failures())
+    [failure] = eventually(
+        lambda: (
+            upkeep.keep_up(office.runtime.outbox, office.runtime.digests, office.runtime.settings.webhooks)
+            or office.failures()
+        )
+    )
     assert (failure.webhook, failure.error) == ("old", "the webhook is no longer configured")
     assert office.resend(name="old", to="new") == 1
     assert new.wait()[0].id == event("a").id
-    upkeep.keep_up(office.runtime)
+    upkeep.keep_up(office.runtime.outbox, office.runtime.digests, office.runtime.settings.webhooks)
     assert office.keys("*:old:*") == []
 
 

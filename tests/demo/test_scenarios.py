@@ -7,8 +7,8 @@ from dustcast.demo.sandbox import toml_text
 from dustcast.demo.scenario import simulated
 from dustcast.demo.show import feed
 from dustcast.settings.load import Settings
+from dustcast_models.data.readings import seconds
 from dustcast_models.errors import DustcastError
-from dustcast_models.readings import seconds
 from dustcast_models.simulation import District, Episode
 from tests.support.service import NOON, FakeClock
 

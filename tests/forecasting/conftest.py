@@ -1,14 +1,18 @@
 import pytest
 
-from tests.forecasting.weather import street, trained
+from dustcast_models.forecasters import FORECASTERS
 
 
-@pytest.fixture(scope="package")
-def panel():
-    return street(50)
+@pytest.fixture(autouse=True)
+def clockwork(monkeypatch):
+    monkeypatch.setitem(FORECASTERS, "clockwork", "tests.forecasting.world:Clockwork")
 
 
-@pytest.fixture(scope="package")
-def model(panel):
-    """Trained on the first 30 days."""
-    return trained(panel.between(0, 30 * 96))
+@pytest.fixture
+def runtime(make_runtime):
+    return make_runtime(model={"name": "clockwork"})
+
+
+@pytest.fixture
+def registry(runtime):
+    return runtime.registry

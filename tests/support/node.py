@@ -7,8 +7,8 @@ import sys
 import time
 from pathlib import Path
 
-from dustcast.process.logs import start_logging
-from dustcast.runtime import Runtime
+from dustcast.core.logs import start_logging
+from dustcast.operations.runtime import Runtime
 from dustcast.settings.load import load_settings
 from tests.support.deployment import Served
 
@@ -45,12 +45,12 @@ def main():
     start_logging()
     runtime = Runtime(load_settings(given.config), ShiftedClock(given.offset), given.config)
     if given.role == "worker":
-        from dustcast.worker import work
+        from dustcast.server.worker import work
 
         work(runtime)
     else:
-        from dustcast.api.app import create_app
-        from dustcast.serve import listening
+        from dustcast.server.app import create_app
+        from dustcast.server.serve import listening
 
         with listening(create_app(runtime), "127.0.0.1", given.port):
             gc.freeze()

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from dustcast_models.data.grid import Grid
+from dustcast_models.data.panel import Panel
 from dustcast_models.forecasters import create_forecaster
-from dustcast_models.forecasters.base import Spec
-from dustcast_models.grid import Grid
-from dustcast_models.panel import Panel
+from dustcast_models.modelling.forecaster import Spec
 
 _TINY = {
     "max_samples": 500,

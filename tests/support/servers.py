@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import redis
 
-from dustcast.process.children import start_tied
+from dustcast.core.children import start_tied
 from dustcast.store.private_redis import server_program
 from tests.support.service import eventually
 

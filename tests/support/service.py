@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 import httpx
 
-from dustcast.api.app import create_app
-from dustcast.runtime import Runtime
-from dustcast.serve import listening
+from dustcast.operations.runtime import Runtime
+from dustcast.server.app import create_app
+from dustcast.server.serve import listening
 from dustcast.settings.load import Settings
 
 ADMIN_KEY = "test-admin-key"
@@ -31,7 +31,7 @@ class Service:
     def start_worker(self):
         """It takes jobs and delivers, but runs nothing on a schedule."""
         if self._worker is None:
-            from dustcast.worker import Worker
+            from dustcast.server.worker import Worker
 
             self._worker = Worker(self.runtime, "cpu")
             self._worker.start(scheduled=False)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from dustcast.cycle.stages import Stages
-from dustcast.cycle.upkeep import tidy
+from dustcast.server.job_handlers import JobHandlers
+from dustcast.server.upkeep import tidy
 from dustcast.store.db import shard_of
-from dustcast_models.grid import DAY
+from dustcast_models.data.grid import DAY
 from dustcast_models.simulation import District, Episode
 from tests.support.service import NOON
 
@@ -15,7 +15,7 @@ def test_keys_memory_and_files_level_off(make_service, pytestconfig):
     service = make_service(retention=dict.fromkeys(["raw_days", "bucket_days", "forecast_days", "alert_days"], 16))
     runtime, gap = service.runtime, DAY // pytestconfig.getoption("cycles_a_day")
     district = District(size=1, haze=0, episodes=tuple(Episode(NOON + day * DAY - 7200) for day in range(31)))
-    shard, stages, levels = shard_of(district.sites[0]), Stages(runtime, "cpu"), {}
+    shard, stages, levels = shard_of(district.sites[0]), JobHandlers(runtime, "cpu"), {}
     for now in range(NOON + gap, NOON + 30 * DAY + 1, gap):
         service.clock.now = now + 30
         for kind, table in district.readings(now - gap, now, every=300).items():

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import torch
 
-from dustcast.runtime import Runtime
+from dustcast.operations.runtime import Runtime
 from tests.support.deployment import Served, descendants, dustcast, webhook_table
 from tests.support.receiver import Receiver, Reply
 from tests.support.reference import assert_buckets_equal, expected_means

@@ -12,9 +12,9 @@ from dustcast_models.aqi.korea import KOREA
 from dustcast_models.aqi.scales import Doubles
 from dustcast_models.aqi.standard import Indices, Standard
 from dustcast_models.aqi.united_states import UNITED_STATES
-from dustcast_models.channels import POLLUTANTS
+from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.gases import per_ppm
 from dustcast_models.errors import DustcastError
-from dustcast_models.gases import per_ppm
 
 StandardName = Literal["us", "cn", "cn-2012", "kr"]
 STANDARDS: dict[StandardName, Standard] = {"us": UNITED_STATES, "cn": CHINA_2026, "cn-2012": CHINA_2012, "kr": KOREA}

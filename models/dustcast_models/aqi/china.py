@@ -8,7 +8,7 @@ import numpy as np
 from dustcast_models.aqi.averages import Hours
 from dustcast_models.aqi.scales import Doubles, Scale
 from dustcast_models.aqi.standard import Category, Standard, of_the_hour
-from dustcast_models.channels import POLLUTANTS
+from dustcast_models.data.channels import POLLUTANTS
 
 
 def _scale(*tops: float, digits: int = 0) -> Scale:

@@ -9,11 +9,11 @@ from dustcast_models.aqi import StandardName, daily_indices, hourly_indices
 from dustcast_models.aqi.averages import mean_of_known
 from dustcast_models.aqi.scales import Doubles
 from dustcast_models.aqi.standard import Indices
-from dustcast_models.arrays import Floats, Ints
-from dustcast_models.channels import POLLUTANTS
-from dustcast_models.grid import Grid
-from dustcast_models.marks import PARTICLES
-from dustcast_models.panel import Origins, Panel
+from dustcast_models.data.arrays import Floats, Ints
+from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.grid import Grid
+from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.data.reading_flags import PARTICLES
 
 
 def measured_indices(standard: StandardName, panel: Panel, columns: Ints) -> Indices:

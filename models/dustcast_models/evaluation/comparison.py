@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dustcast_models import health
-from dustcast_models.arrays import Floats, Ints
-from dustcast_models.backtest import Block, Thresholds, fit_before, forecast_from
+from dustcast_models.data.arrays import Floats, Ints
+from dustcast_models.data.panel import Panel
 from dustcast_models.errors import DustcastError
+from dustcast_models.evaluation.backtest import Block, Thresholds, fit_before, forecast_from
 from dustcast_models.evaluation.metrics import METRICS, bootstrap, interval, score
 from dustcast_models.forecasters import create_forecaster
-from dustcast_models.forecasters.base import Forecaster, Progress, Spec, no_progress
-from dustcast_models.panel import Panel
+from dustcast_models.modelling.forecaster import Forecaster, Progress, Spec, no_progress
 
 BASELINE = "persistence"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dustcast_models.panel import Panel
+from dustcast_models.data.panel import Panel
 
 _FEWEST_PAIRS = 30
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dustcast_models.grid import DAY
+from dustcast_models.data.grid import DAY
 
 METRICS = {
     "rmse": "RMSE",

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from chronos import Chronos2Pipeline
 
-from dustcast_models.arrays import Floats
+from dustcast_models.data.arrays import Floats
+from dustcast_models.data.panel import LOOKBACK, Origins, Panel
 from dustcast_models.errors import DustcastError
-from dustcast_models.forecasters.base import Forecast, Progress, Spec, no_progress
-from dustcast_models.forecasters.distribution import exceedance, offsets
-from dustcast_models.forecasters.papers.residuals import expectile
 from dustcast_models.forecasters.simple import Untrained
-from dustcast_models.panel import LOOKBACK, Origins, Panel
+from dustcast_models.modelling.distribution import exceedance, offsets
+from dustcast_models.modelling.forecaster import Forecast, Progress, Spec, no_progress
+from dustcast_models.modelling.residuals import expectile
 
 WEIGHTS = "amazon/chronos-2"
 _LEVELS = [number / 20 for number in range(1, 20)]

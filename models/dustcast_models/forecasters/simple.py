@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from dustcast_models.accelerator import one_thread
-from dustcast_models.arrays import Floats
-from dustcast_models.forecasters.base import Forecast, Forecaster, Progress, Spec, no_progress
-from dustcast_models.forecasters.distribution import Z90, banded_forecast, from_levels, normal_expectile
-from dustcast_models.gaps import last_value
-from dustcast_models.history import CYCLE_SLOTS, SLOT_STEPS, History, along_cycle
-from dustcast_models.panel import LOOKBACK, Origins, Panel
+from dustcast_models.data.arrays import Floats
+from dustcast_models.data.gaps import last_value
+from dustcast_models.data.panel import LOOKBACK, Origins, Panel
+from dustcast_models.modelling.accelerator import one_thread
+from dustcast_models.modelling.distribution import Z90, banded_forecast, from_levels, normal_expectile
+from dustcast_models.modelling.forecaster import Forecast, Forecaster, Progress, Spec, no_progress
+from dustcast_models.modelling.target_summary import CYCLE_SLOTS, SLOT_STEPS, History, along_cycle
 
 _TYPICAL_CHANGE = 0.28
 _ENOUGH_VARIATION, _LARGEST_LIFT = 0.2, 0.5

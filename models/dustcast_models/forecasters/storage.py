@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save
 
 from dustcast_models.errors import DustcastError
 from dustcast_models.forecasters import create_forecaster
-from dustcast_models.forecasters.base import Forecaster, Spec
+from dustcast_models.modelling.forecaster import Forecaster, Spec
 
 FORMAT_VERSION = 1
 MANIFEST = "forecaster.json"

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from dustcast_models.arrays import Bools
-from dustcast_models.channels import CHANNELS, POLLUTANTS
+from dustcast_models.data.arrays import Bools
+from dustcast_models.data.channels import CHANNELS, POLLUTANTS
+from dustcast_models.data.panel import Panel
+from dustcast_models.data.reading_flags import PARTICLES
 from dustcast_models.health.extremes import extremes
 from dustcast_models.health.lanes import partial_traffic
 from dustcast_models.health.past import value_at_latest
 from dustcast_models.health.stuck import stuck_humidity, stuck_pollutant
-from dustcast_models.marks import PARTICLES
-from dustcast_models.panel import Panel
 
 FAULTS = ("stuck", "saturated", "spike")
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dustcast_models.arrays import Bools, Floats, Ints
+from dustcast_models.data.arrays import Bools, Floats, Ints
+from dustcast_models.data.panel import Panel
+from dustcast_models.data.reading_flags import LOWEST_CEILING, PARTICLES, Mark, has_mark, off_scale
 from dustcast_models.health.past import age, row_maximum, shifted, value_at_latest
-from dustcast_models.marks import LOWEST_CEILING, PARTICLES, Mark, has_mark, off_scale
-from dustcast_models.panel import Panel
 
 _LEAP = 10
 _FINE_LEAP_LEVEL = 700

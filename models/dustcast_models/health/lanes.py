@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dustcast_models.arrays import Bools, Floats
+from dustcast_models.data.arrays import Bools, Floats
+from dustcast_models.data.panel import Panel
 from dustcast_models.health.past import highest_before, row_maximum
-from dustcast_models.panel import Panel
 
 _RECENT_BUCKETS = 8
 

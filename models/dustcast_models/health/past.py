@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dustcast_models.arrays import Bools, Floats
+from dustcast_models.data.arrays import Bools, Floats
 
 _NEVER = 1 << 30
 

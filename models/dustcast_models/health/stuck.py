@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dustcast_models.arrays import Bools, Floats
-from dustcast_models.grid import Grid
+from dustcast_models.data.arrays import Bools, Floats
+from dustcast_models.data.grid import Grid
+from dustcast_models.data.panel import Panel
+from dustcast_models.data.reading_flags import PARTICLES, Mark, has_mark
 from dustcast_models.health.past import age, highest_before, shifted, value_at_latest
-from dustcast_models.marks import PARTICLES, Mark, has_mark
-from dustcast_models.panel import Panel
 
 # Near an instrument's detection limit, clean air really does read the same for hours.
 _CLEAN_AIR = {"pm25": 5.0, "pm10": 10.0, "no2": 10.0, "so2": 10.0, "o3": 10.0, "co": 1.0}

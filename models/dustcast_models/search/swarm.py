@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dustcast_models.errors import DustcastError
-from dustcast_models.forecasters.base import Progress, no_progress
+from dustcast_models.modelling.forecaster import Progress, no_progress
+from dustcast_models.modelling.search_space import Space
 from dustcast_models.search.journal import Journal
-from dustcast_models.search.space import Space
 
 # Clerc and Kennedy's constriction values, under which a swarm converges without a speed limit.
 _INERTIA, _PULL = 0.7298, 1.4962

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
+from dustcast_models.data.grid import DAY
+from dustcast_models.data.panel import Panel
 from dustcast_models.errors import DustcastError
 from dustcast_models.forecasters import forecaster_class
-from dustcast_models.forecasters.base import Progress, Spec, no_progress
-from dustcast_models.grid import DAY
-from dustcast_models.panel import Panel
+from dustcast_models.modelling.forecaster import Progress, Spec, no_progress
+from dustcast_models.modelling.samples import select_samples
+from dustcast_models.modelling.search_space import Space
+from dustcast_models.modelling.subsets import subset
 from dustcast_models.search.journal import Journal
-from dustcast_models.search.space import Space
 from dustcast_models.search.swarm import Found, Search, minimise
-from dustcast_models.training.samples import select_samples
-from dustcast_models.training.subsets import subset
 
 _MOST_SAMPLES = 10_000
 

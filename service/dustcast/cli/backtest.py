@@ -8,7 +8,7 @@ import typer
 from dustcast.cli.options import Config
 from dustcast.cli.read_options import Files, reads_files
 from dustcast.cli.sources import read_panels
-from dustcast.files.options import ReadOptions
+from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
 app = typer.Typer()
@@ -39,12 +39,12 @@ def backtest(
 
     import pyarrow as pa
 
-    from dustcast.cli.progress import show_progress
-    from dustcast.files.writers import format_of, write_tables
-    from dustcast.offline.backtesting import backtest_tables, parse_leads, parse_test_from
-    from dustcast.offline.panels import on_grid
+    from dustcast.analysis.backtest import backtest_tables, parse_leads, parse_test_from
+    from dustcast.buckets.history_panels import on_grid
+    from dustcast.core.progress import show_progress
+    from dustcast.core.render.table_files import format_of, write_tables
     from dustcast.settings.load import load_settings
-    from dustcast_models.backtest import FORECASTS
+    from dustcast_models.evaluation.backtest import FORECASTS
     from dustcast_models.forecasters import forecaster_class
 
     settings, sources = on_grid(load_settings(config), step, reading.timezone), [*files, *(traffic or ())]

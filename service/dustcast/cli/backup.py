@@ -20,8 +20,8 @@ def backup(
 
     The service need not be stopped.
     """
-    from dustcast.backup import back_up
-    from dustcast.runtime import Runtime
+    from dustcast.operations.backup import back_up
+    from dustcast.operations.runtime import Runtime
 
     files = back_up(Runtime.for_command(config, data_dir), file)
     typer.echo(f"Saved Redis and {files:,} files in {file} ({file.stat().st_size / 1e6:,.1f} MB). Keep it private.")
@@ -34,8 +34,8 @@ def restore(
     data_dir: DataDir = None,
 ) -> None:
     """Fill a stopped, empty service from a backup."""
-    from dustcast.backup import restore
-    from dustcast.runtime import Runtime
+    from dustcast.operations.backup import restore
+    from dustcast.operations.runtime import Runtime
 
     files = restore(Runtime.for_command(config, data_dir), file)
     typer.echo(f"Restored Redis and {files:,} files. Start the service with `dustcast serve`.")

@@ -8,7 +8,7 @@ import typer
 from dustcast.cli.options import Config, DataDir
 from dustcast.cli.read_options import reads_files
 from dustcast.cli.sources import load_panels
-from dustcast.files.options import ReadOptions
+from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
 app = typer.Typer()
@@ -44,14 +44,14 @@ def compare(
 
     It writes an HTML report and a CSV.
     """
-    from dustcast.cli.progress import show_progress
-    from dustcast.comparing.report import build_report
-    from dustcast.comparing.request import Request, output_paths
-    from dustcast.comparing.tables import cost_table, ranking_table, score_rows
-    from dustcast.files.writers import write_tables
-    from dustcast.offline.panels import on_grid
-    from dustcast.reports.tables import print_table
-    from dustcast.runtime import Runtime
+    from dustcast.analysis.compare.report import build_report
+    from dustcast.analysis.compare.request import Request, output_paths
+    from dustcast.analysis.compare.tables import cost_table, ranking_table, score_rows
+    from dustcast.buckets.history_panels import on_grid
+    from dustcast.core.progress import show_progress
+    from dustcast.core.render.table_files import write_tables
+    from dustcast.core.render.tables import print_table
+    from dustcast.operations.runtime import Runtime
 
     sources, runtime = [*(files or ()), *(traffic or ())], Runtime.for_command(config, data_dir)
     page, sheet = output_paths(out, sources)

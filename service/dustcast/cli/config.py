@@ -24,19 +24,18 @@ def check(
 
     Its site ids are compared with those that have sent readings.
     """
-    from dustcast.runtime import Runtime
-    from dustcast.settings.review import doubts, faults
+    from dustcast.operations.runtime import Runtime
+    from dustcast.server.settings_review import doubts, faults
     from dustcast.store.db import REDIS_ERRORS
-    from dustcast.store.site_edits import load_edits
 
     if (path := file or config) is None:
         raise DustcastError("name the file to check: dustcast config check FILE")
     runtime = Runtime.for_command(path, data_dir)
-    settings = runtime.configured
+    settings = runtime.current.configured
     if found := list(faults(settings)):
         raise DustcastError("\n  ".join([f"bad configuration in {path}:", *found]))
     try:
-        stored, renamed = runtime.history.latest(), load_edits(runtime.blobs).renamed
+        stored, renamed = runtime.history.latest(), runtime.site_edits.load().renamed
     except (*REDIS_ERRORS, OSError):
         typer.echo("The stored sites could not be read, so ids are not compared with them.", err=True)
         stored, renamed = {}, {}

@@ -7,7 +7,7 @@ import typer
 
 from dustcast.cli.options import Config
 from dustcast.cli.read_options import Files, reads_files
-from dustcast.files.options import ReadOptions
+from dustcast.readings.files.options import ReadOptions
 
 app = typer.Typer()
 
@@ -24,8 +24,8 @@ def convert(
 
     The result is what `import` would read from them.
     """
-    from dustcast.cli.progress import show_progress
-    from dustcast.files.convert import convert_files
+    from dustcast.core.progress import show_progress
+    from dustcast.readings.files.convert import convert_files
     from dustcast.settings.load import load_settings
 
     with show_progress() as progress:

@@ -10,7 +10,7 @@ import typer
 from dustcast.cli.options import Config, Host, Port
 from dustcast.cli.read_options import reads_files
 from dustcast.demo.stopping import Stop, Stopped
-from dustcast.files.options import ReadOptions
+from dustcast.readings.files.options import ReadOptions
 
 app = typer.Typer()
 
@@ -49,13 +49,14 @@ def _play(
 ) -> None:
     import time
 
-    from dustcast.cli.progress import show_progress
+    from dustcast.buckets.history_panels import on_grid
+    from dustcast.core.logs import start_logging
+    from dustcast.core.progress import show_progress
     from dustcast.demo.recorded import recorded
     from dustcast.demo.scenario import simulated
     from dustcast.demo.show import run_demo
-    from dustcast.files.reader import Report, read_files
-    from dustcast.offline.panels import on_grid
-    from dustcast.process.logs import start_logging
+    from dustcast.readings.files.reader import read_files
+    from dustcast.readings.files.report import Report
     from dustcast.settings.load import load_settings
 
     start_logging()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from dustcast.cli.options import Config, DataDir, chosen_timezone
-from dustcast.files.options import Exportable
+from dustcast.readings.files.options import Exportable
 from dustcast_models.errors import DustcastError
 
 app = typer.Typer()
@@ -28,10 +28,10 @@ def export(
     """Write readings, buckets, forecasts or alerts to a file."""
     from contextlib import nullcontext
 
-    from dustcast.files.export import export as export_tables
-    from dustcast.files.writers import format_of, write_tables
-    from dustcast.ingest.times import parse_option
-    from dustcast.runtime import Runtime
+    from dustcast.core.render.table_files import format_of, write_tables
+    from dustcast.core.times import parse_option
+    from dustcast.operations.export import export as export_tables
+    from dustcast.operations.runtime import Runtime
 
     format_of(out)
     runtime = Runtime.for_command(config, data_dir)

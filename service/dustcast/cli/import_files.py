@@ -4,7 +4,7 @@ import typer
 
 from dustcast.cli.options import Config, DataDir
 from dustcast.cli.read_options import Files, reads_files
-from dustcast.files.options import ReadOptions
+from dustcast.readings.files.options import ReadOptions
 
 app = typer.Typer()
 
@@ -16,9 +16,10 @@ def import_files(files: Files, reading: ReadOptions, config: Config = None, data
 
     All of it is added, or none, whether or not the service is running.
     """
-    from dustcast.cli.progress import show_progress
-    from dustcast.files.reader import Report, read_files
-    from dustcast.runtime import Runtime
+    from dustcast.core.progress import show_progress
+    from dustcast.operations.runtime import Runtime
+    from dustcast.readings.files.reader import read_files
+    from dustcast.readings.files.report import Report
 
     runtime, report = Runtime.for_command(config, data_dir), Report()
     with show_progress() as progress:

@@ -31,7 +31,7 @@ def create(
     data_dir: DataDir = None,
 ) -> None:
     """Make a key and print it. Only its hash is kept, so it cannot be shown again."""
-    from dustcast.runtime import Runtime
+    from dustcast.operations.runtime import Runtime
 
     if role is KeyRole.GATEWAY and bool(sites) == any_site:
         raise DustcastError("a gateway key needs either its sites (--site ID, repeated) or --any-site")
@@ -51,9 +51,9 @@ def create(
 @keys.command("list")
 def list_keys(config: Config = None, data_dir: DataDir = None) -> None:
     """Show each key's id, role and sites."""
-    from dustcast.clock import iso
-    from dustcast.reports.tables import Table, print_table
-    from dustcast.runtime import Runtime
+    from dustcast.core.clock import iso
+    from dustcast.core.render.tables import Table, print_table
+    from dustcast.operations.runtime import Runtime
 
     rows = [
         [key.id, key.role, key.name, ", ".join(sorted(key.sites or ["(any)"])), iso(int(key.created_at))]
@@ -69,7 +69,7 @@ def revoke(
     data_dir: DataDir = None,
 ) -> None:
     """Stop a key from working, at once."""
-    from dustcast.runtime import Runtime
+    from dustcast.operations.runtime import Runtime
 
     Runtime.for_command(config, data_dir).keys.revoke(key_id)
     typer.echo(f"Revoked {key_id}.")

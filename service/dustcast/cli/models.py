@@ -10,7 +10,7 @@ from dustcast.cli.options import Config, DataDir
 from dustcast_models.errors import DustcastError
 
 if TYPE_CHECKING:
-    from dustcast.runtime import Runtime
+    from dustcast.operations.runtime import Runtime
     from dustcast.store.registry import Registry
 
 app = typer.Typer()
@@ -41,9 +41,10 @@ def list_models(context: typer.Context, config: Config = None, data_dir: DataDir
 
     It also tells how the latest automatic run ended.
     """
-    from dustcast.lifecycle.status import step_status, steps_in_use
-    from dustcast.lifecycle.tables import describe_step, version_table
-    from dustcast.reports.tables import print_table
+    from dustcast.cli.model_tables import describe_step, version_table
+    from dustcast.core.render.tables import print_table
+    from dustcast.forecasting.status import step_status
+    from dustcast.operations.models import steps_in_use
 
     runtime, registry = _open(context, config, data_dir)
     statuses = [step_status(registry, step) for step in steps_in_use(runtime)]
@@ -60,7 +61,7 @@ def list_models(context: typer.Context, config: Config = None, data_dir: DataDir
 @models.command()
 def show(context: typer.Context, name: VersionName, config: Config = None, data_dir: DataDir = None) -> None:
     """Show a version's data, settings and scores."""
-    from dustcast.lifecycle.tables import print_version
+    from dustcast.cli.model_tables import print_version
 
     print_version(_open(context, config, data_dir)[1].find(name))
 
@@ -99,15 +100,14 @@ def rollback(context: typer.Context, step: Step = None, config: Config = None, d
 
 def _open(context: typer.Context, config: Path | None, data_dir: Path | None) -> tuple["Runtime", "Registry"]:
     """The options count both before and after the subcommand's name."""
-    from dustcast.runtime import Runtime
-    from dustcast.store.registry import Registry
+    from dustcast.operations.runtime import Runtime
 
     runtime = Runtime.for_command(config or context.obj.config, data_dir or context.obj.data_dir)
-    return runtime, Registry(runtime.blobs)
+    return runtime, runtime.registry
 
 
 def _only_step(registry: "Registry", step: int | None) -> int:
-    from dustcast_models.panel import LOOKBACK
+    from dustcast_models.data.panel import LOOKBACK
 
     steps = [each for each in LOOKBACK if step in (None, each) and registry.selection(each).line]
     if not steps:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dustcast.files.options import DateOrder, Decimal, ReadOptions, RepeatedHour, Stamps
+from dustcast.readings.files.options import DateOrder, Decimal, ReadOptions, RepeatedHour, Stamps
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="CSV, TSV, Excel, Parquet or JSON Lines.")]
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from dustcast.analysis.replay import TRIP_COST
 from dustcast.cli.options import Config, DataDir
 from dustcast.cli.read_options import reads_files
 from dustcast.cli.sources import load_panels, read_panels
-from dustcast.files.options import ReadOptions
-from dustcast.replay import TRIP_COST
+from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
 app = typer.Typer()
@@ -44,15 +44,15 @@ def replay(
 
     They are scored beside a reactive rule and a fixed schedule. Nothing is sent.
     """
-    from dustcast.cli.progress import show_progress
-    from dustcast.offline.backtesting import parse_test_from
-    from dustcast.offline.panels import on_grid
-    from dustcast.replay.run import run_replay
-    from dustcast.replay.sweep import parse_sweeps
-    from dustcast.replay.timetable import parse_schedule
-    from dustcast.reports.page import check_page_path
-    from dustcast.reports.tables import print_table
-    from dustcast.runtime import Runtime
+    from dustcast.analysis.backtest import parse_test_from
+    from dustcast.analysis.replay.run import run_replay
+    from dustcast.analysis.replay.sweep import parse_sweeps
+    from dustcast.analysis.replay.timetable import parse_schedule
+    from dustcast.buckets.history_panels import on_grid
+    from dustcast.core.progress import show_progress
+    from dustcast.core.render.page import check_page_path
+    from dustcast.core.render.tables import print_table
+    from dustcast.operations.runtime import Runtime
     from dustcast.settings.load import load_settings
     from dustcast_models.forecasters import forecaster_class
 

@@ -28,13 +28,12 @@ def report(
 
     It covers completeness, hours over the threshold, alerts, responses, trips, water and skill.
     """
-    from dustcast.cli.progress import show_progress
-    from dustcast.lifecycle.stored import extent_of
-    from dustcast.monthly.gather import gather
-    from dustcast.monthly.month import Month
-    from dustcast.monthly.page import month_page, print_month
-    from dustcast.reports.page import check_page_path
-    from dustcast.runtime import Runtime
+    from dustcast.analysis.monthly.gather import gather
+    from dustcast.analysis.monthly.month import Month
+    from dustcast.analysis.monthly.page import month_page, print_month
+    from dustcast.core.progress import show_progress
+    from dustcast.core.render.page import check_page_path
+    from dustcast.operations.runtime import Runtime
 
     if out:
         check_page_path(out)
@@ -42,7 +41,7 @@ def report(
     settings, now = runtime.settings, runtime.clock()
     zone = chosen_timezone(timezone, settings)
     period = None if month is None else Month.named(month, zone, now)
-    if (extent := extent_of(runtime)) is None:
+    if (extent := runtime.training_history.extent()) is None:
         raise DustcastError(f"there are no readings in {settings.data_dir}; check --data-dir")
     # Open alerts are kept in Redis alone.
     with runtime.redis_running(), show_progress() as progress:

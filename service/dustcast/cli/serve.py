@@ -25,9 +25,9 @@ def serve(
     role: Annotated[ProcessRole, typer.Option(help="Which part to run, when scaling out.")] = ProcessRole.ALL,
 ) -> None:
     """Run the API, scheduler, delivery and console."""
-    from dustcast.process.logs import start_logging
-    from dustcast.runtime import Runtime
-    from dustcast.serve import serve
+    from dustcast.core.logs import start_logging
+    from dustcast.operations.runtime import Runtime
+    from dustcast.server.serve import serve
     from dustcast.settings.load import load_settings
 
     start_logging()

@@ -11,7 +11,7 @@ import typer
 from dustcast.cli.options import Config, DataDir
 
 if TYPE_CHECKING:
-    from dustcast.runtime import Runtime
+    from dustcast.operations.runtime import Runtime
 
 app = typer.Typer()
 sites = typer.Typer(no_args_is_help=True)
@@ -29,7 +29,7 @@ class Switch(StrEnum):
 
 @contextmanager
 def _opened(config: Path | None, data_dir: Path | None) -> Iterator["Runtime"]:
-    from dustcast.runtime import Runtime
+    from dustcast.operations.runtime import Runtime
 
     runtime = Runtime.for_command(config, data_dir)
     with runtime.redis_running():
@@ -42,8 +42,8 @@ def list_sites(config: Config = None, data_dir: DataDir = None) -> None:
 
     That includes those that are retired or have had all their readings refused.
     """
-    from dustcast.reports.tables import print_table
-    from dustcast.sites.tables import site_list
+    from dustcast.cli.site_tables import site_list
+    from dustcast.core.render.tables import print_table
 
     with _opened(config, data_dir) as runtime:
         print_table(site_list(runtime))
@@ -60,9 +60,9 @@ def show(
 
     It gives the rate per lane, clock offset, upload delay, unknown fields, rejections and exclusions.
     """
-    from dustcast.reports.tables import print_table
-    from dustcast.sites.diagnostics import diagnose
-    from dustcast.sites.tables import diagnostic_tables
+    from dustcast.cli.site_tables import diagnostic_tables
+    from dustcast.core.render.tables import print_table
+    from dustcast.operations.sites.diagnostics import diagnose
 
     with _opened(config, data_dir) as runtime:
         found = diagnose(runtime, site)
@@ -78,9 +78,9 @@ def rejections(
     limit: Annotated[int, typer.Option(min=1)] = 50, config: Config = None, data_dir: DataDir = None
 ) -> None:
     """Show what was lately refused, at any site or at none."""
-    from dustcast.reports.tables import print_table
-    from dustcast.sites.diagnostics import recent_rejections
-    from dustcast.sites.tables import rejection_table
+    from dustcast.cli.site_tables import rejection_table
+    from dustcast.core.render.tables import print_table
+    from dustcast.operations.sites.diagnostics import recent_rejections
 
     with _opened(config, data_dir) as runtime:
         print_table(rejection_table(recent_rejections(runtime, limit)))
@@ -95,12 +95,12 @@ def rename(
     data_dir: DataDir = None,
 ) -> None:
     """Give a site another id. Readings that are still sent under the old one follow it."""
-    from dustcast.sites import edits
+    from dustcast.operations.sites import edits
 
     with _opened(config, data_dir) as runtime:
         edits.rename(runtime, site, new, _BY, merge=merge)
     typer.echo(f"Renamed {site} to {new}.")
-    if site in runtime.configured.sites:
+    if site in runtime.current.configured.sites:
         typer.echo(f"The configuration still has a table for {site}; it applies to {new} until that has its own.")
 
 
@@ -112,7 +112,7 @@ def release(
 
     Readings sent under it then make a site of their own.
     """
-    from dustcast.sites import edits
+    from dustcast.operations.sites import edits
 
     with _opened(config, data_dir) as runtime:
         edits.release(runtime, name, _BY)
@@ -122,7 +122,7 @@ def release(
 @sites.command()
 def retire(site: Site, config: Config = None, data_dir: DataDir = None) -> None:
     """Take a site out of service, keeping its history."""
-    from dustcast.sites import edits
+    from dustcast.operations.sites import edits
 
     with _opened(config, data_dir) as runtime:
         edits.set_retired(runtime, site, True, _BY)
@@ -132,7 +132,7 @@ def retire(site: Site, config: Config = None, data_dir: DataDir = None) -> None:
 @sites.command()
 def restore(site: Site, config: Config = None, data_dir: DataDir = None) -> None:
     """Bring a retired site back."""
-    from dustcast.sites import edits
+    from dustcast.operations.sites import edits
 
     with _opened(config, data_dir) as runtime:
         edits.set_retired(runtime, site, False, _BY)
@@ -150,7 +150,7 @@ def delete(
 
     Its readings, buckets, forecasts and alerts go with it.
     """
-    from dustcast.sites import edits
+    from dustcast.operations.sites import edits
 
     if not yes:
         typer.confirm(f"Delete every record of {site}? This cannot be undone.", abort=True)
@@ -165,7 +165,7 @@ def maintenance(site: Site, state: Switch, config: Config = None, data_dir: Data
 
     During it, the site gets no truck.
     """
-    from dustcast.sites import edits
+    from dustcast.operations.sites import edits
 
     with _opened(config, data_dir) as runtime:
         edits.set_maintenance(runtime, site, state is Switch.ON, _BY)
@@ -188,10 +188,10 @@ def exclude(
     """
     from pydantic import ValidationError
 
-    from dustcast.clock import iso
+    from dustcast.core.clock import iso
+    from dustcast.operations.sites import edits
     from dustcast.settings.devices import Exclusion
     from dustcast.settings.load import explain
-    from dustcast.sites import edits
     from dustcast_models.errors import DustcastError
 
     with _opened(config, data_dir) as runtime:
@@ -214,7 +214,7 @@ def include(
     data_dir: DataDir = None,
 ) -> None:
     """Undo an exclusion."""
-    from dustcast.sites import edits
+    from dustcast.operations.sites import edits
 
     with _opened(config, data_dir) as runtime:
         edits.include(runtime, site, number, _BY)

@@ -7,11 +7,11 @@ import typer
 
 from dustcast.cli.options import Config, DataDir
 from dustcast.cli.read_options import reads_files
-from dustcast.files.options import ReadOptions
-from dustcast_models.channels import Pollutant
+from dustcast.readings.files.options import ReadOptions
+from dustcast_models.data.channels import Pollutant
 
 if TYPE_CHECKING:
-    from dustcast_models.panel import Panel
+    from dustcast_models.data.panel import Panel
 
 app = typer.Typer()
 
@@ -33,9 +33,9 @@ def screen(
     data_dir: DataDir = None,
 ) -> None:
     """Show which channels are correlated with a pollutant."""
-    from dustcast.offline.studies import screening
-    from dustcast.reports.page import check_page_path
-    from dustcast.reports.tables import print_table
+    from dustcast.analysis.studies import screening
+    from dustcast.core.render.page import check_page_path
+    from dustcast.core.render.tables import print_table
 
     check_page_path(out)
     table, report = screening(_panels(files, reading, step, config, data_dir), target)
@@ -60,9 +60,9 @@ def estimate(
 
     It uses their values at the same time, so it is not a forecast.
     """
-    from dustcast.cli.progress import show_progress
-    from dustcast.offline.studies import estimation
-    from dustcast.reports.tables import print_table
+    from dustcast.analysis.studies import estimation
+    from dustcast.core.progress import show_progress
+    from dustcast.core.render.tables import print_table
 
     panels = _panels(files, reading, step, config, data_dir)
     with show_progress() as progress:
@@ -88,9 +88,9 @@ def validate(
 
     Persistence is scored beside it.
     """
-    from dustcast.cli.progress import show_progress
-    from dustcast.offline.studies import validation
-    from dustcast.reports.tables import print_table
+    from dustcast.analysis.studies import validation
+    from dustcast.core.progress import show_progress
+    from dustcast.core.render.tables import print_table
 
     panels = _panels(files, reading, step, config, data_dir)
     with show_progress() as progress:
@@ -101,9 +101,9 @@ def validate(
 def _panels(
     files: list[Path] | None, reading: ReadOptions, step: int | None, config: Path | None, data_dir: Path | None
 ) -> "list[Panel]":
+    from dustcast.buckets.history_panels import on_grid
     from dustcast.cli.sources import load_panels
-    from dustcast.offline.panels import on_grid
-    from dustcast.runtime import Runtime
+    from dustcast.operations.runtime import Runtime
 
     runtime = Runtime.for_command(config, data_dir)
     runtime.settings = on_grid(runtime.settings, step, reading.timezone)

@@ -9,13 +9,13 @@ import typer
 from dustcast.cli.options import Config, DataDir
 from dustcast.cli.read_options import reads_files
 from dustcast.cli.sources import read_panels
-from dustcast.files.options import ReadOptions
+from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
 if TYPE_CHECKING:
-    from dustcast.lifecycle.training import Trained
-    from dustcast.runtime import Runtime
-    from dustcast_models.panel import Panel
+    from dustcast.forecasting.training import Trained
+    from dustcast.operations.runtime import Runtime
+    from dustcast_models.data.panel import Panel
 
 app = typer.Typer()
 
@@ -46,12 +46,11 @@ def train(
     """
     import math
 
-    from dustcast.cli.progress import show_progress
-    from dustcast.lifecycle import training
-    from dustcast.lifecycle.records import Choices
-    from dustcast.runtime import Runtime
-    from dustcast_models.accelerator import resolve_device
+    from dustcast.core.progress import show_progress
+    from dustcast.operations.runtime import Runtime
+    from dustcast.store.model_records import Choices
     from dustcast_models.forecasters import forecaster_class
+    from dustcast_models.modelling.accelerator import resolve_device
     from dustcast_models.search.swarm import Search
 
     if not math.isfinite(under_penalty or 1):
@@ -66,11 +65,12 @@ def train(
     else:
         with show_progress() as progress:
             steps = _stored(runtime, reading, step, progress)
+    runtime.make_data_dir()
     failures = []
     for minutes, panels in steps.items():
         try:
             with show_progress() as progress:
-                trained = training.train(runtime, panels, choices, search=swarm, device=device, progress=progress)
+                trained = runtime.trainer.train(panels, choices, search=swarm, device=device, progress=progress)
         except DustcastError as error:
             failures.append(f"{minutes}-minute sites: {error}" if len(steps) > 1 else str(error))
         else:
@@ -80,7 +80,7 @@ def train(
 
 
 def _read(runtime: "Runtime", files: list[Path], reading: ReadOptions, step: int | None) -> dict[int, list["Panel"]]:
-    from dustcast.offline.panels import on_grid
+    from dustcast.buckets.history_panels import on_grid
 
     steps: dict[int, list[Panel]] = {}
     for panel in read_panels(on_grid(runtime.settings, step, reading.timezone), files, reading):
@@ -91,8 +91,8 @@ def _read(runtime: "Runtime", files: list[Path], reading: ReadOptions, step: int
 def _stored(
     runtime: "Runtime", reading: ReadOptions, step: int | None, progress: Callable[[str, float], None]
 ) -> dict[int, list["Panel"]]:
-    from dustcast.lifecycle.stored import air_sites_by_step, training_panels
-    from dustcast.offline.panels import on_grid
+    from dustcast.buckets.history_panels import on_grid
+    from dustcast.forecasting.training_history import air_sites_by_step
 
     if reading != ReadOptions(site=reading.site):
         raise DustcastError("the options for reading files need a FILE; stored history is read as it was imported")
@@ -106,13 +106,15 @@ def _stored(
         raise DustcastError(
             f"there is no air-quality history{whose} in {runtime.settings.data_dir}; give a FILE, or import one first"
         )
-    found = {each: training_panels(runtime, each, sites) for each, sites in steps.items() if step in (None, each)}
+    found = {
+        each: runtime.training_history.panels(each, sites) for each, sites in steps.items() if step in (None, each)
+    }
     progress("Reading stored history", 1)
     return found
 
 
 def _show(trained: "Trained", step_in_use: bool) -> None:
-    from dustcast.lifecycle.tables import print_version
+    from dustcast.cli.model_tables import print_version
 
     version = trained.version
     if found := trained.found:

@@ -49,8 +49,8 @@ def sample(name: Name = None, config: Config = None, data_dir: DataDir = None) -
 @app.command("list")
 def list_webhooks(config: Config = None, data_dir: DataDir = None) -> None:
     """Show each webhook, and what waits for it."""
+    from dustcast.core.render.tables import Table, print_table
     from dustcast.delivery.records import choose, statuses
-    from dustcast.reports.tables import Table, print_table
 
     with _open_outbox(config, data_dir) as (outbox, webhooks):
         found = statuses(outbox, choose(webhooks, None))
@@ -108,9 +108,8 @@ def resend(
 
 @contextmanager
 def _open_outbox(config: Path | None, data_dir: Path | None) -> Iterator[tuple["Outbox", "Webhooks"]]:
-    from dustcast.runtime import Runtime
-    from dustcast.store.outbox import Outbox
+    from dustcast.operations.runtime import Runtime
 
     runtime = Runtime.for_command(config, data_dir)
     with runtime.redis_running():
-        yield Outbox(runtime.db), runtime.settings.webhooks
+        yield runtime.outbox, runtime.settings.webhooks

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from dustcast.delivery.kinds import Kind
-from dustcast.dispatch.alert import Alert, Event, Language
-from dustcast.dispatch.messages import describe_event
+from dustcast.delivery.formats import Kind
+from dustcast.planning.alert import Alert, Event
+from dustcast.planning.messages import describe_event
+from dustcast.settings.dispatch import Language
 
 WIDE_SHARE = 0.5
 WIDE_SITES = 3

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from dustcast.clock import utc
+from dustcast.core.clock import utc
 from dustcast.settings.webhooks import WebhookKind, WebhookSettings
 from dustcast.store.outbox import Outbox
 from dustcast_models.errors import DustcastError

@@ -5,12 +5,13 @@ import secrets
 from collections.abc import Sequence
 from datetime import timedelta
 
-from dustcast.clock import Clock, utc
+from dustcast.core.clock import Clock, utc
+from dustcast.delivery.attempt import Result, open_client, send
 from dustcast.delivery.digest import write_digest
-from dustcast.delivery.kinds import KINDS
-from dustcast.delivery.sending import Result, open_client, send
-from dustcast.dispatch.alert import Alert, Event, Language, Peak, Plan
-from dustcast.dispatch.messages import describe
+from dustcast.delivery.formats import KINDS
+from dustcast.planning.alert import Alert, Event, Peak, Plan
+from dustcast.planning.messages import describe
+from dustcast.settings.dispatch import Language
 from dustcast.settings.webhooks import WebhookSettings
 from dustcast.store.outbox import Message
 

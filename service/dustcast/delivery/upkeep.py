@@ -1,7 +1,7 @@
 """Keeps the outbox bounded, and lets nothing wait in it for ever."""
 
-from dustcast.delivery.chats import queue_digests
-from dustcast.runtime import Runtime
+from dustcast.delivery.chats import Digests
+from dustcast.settings.webhooks import Webhooks
 from dustcast.store.db import SHARDS
 from dustcast.store.outbox import Outbox, Verdict
 
@@ -12,8 +12,7 @@ OVERDUE_DIGEST_SECONDS = 16 * 60
 _BATCH = 500
 
 
-def keep_up(runtime: Runtime) -> None:
-    outbox, webhooks = Outbox(runtime.db), runtime.settings.webhooks
+def keep_up(outbox: Outbox, digests: Digests, webhooks: Webhooks) -> None:
     for label, unseen_seconds in outbox.register([webhook.label for webhook in webhooks]).items():
         removed = unseen_seconds > REMOVED_AFTER_SECONDS
         if removed:
@@ -22,7 +21,7 @@ def keep_up(runtime: Runtime) -> None:
             outbox.forget(label)
     if chats := [webhook for webhook in webhooks if webhook.is_chat]:
         queues = outbox.status([chat.label for chat in chats]).queues
-        queue_digests(runtime, [chat for chat in chats if queues[chat.label].digest_seconds > OVERDUE_DIGEST_SECONDS])
+        digests.queue([chat for chat in chats if queues[chat.label].digest_seconds > OVERDUE_DIGEST_SECONDS])
 
 
 def _fail_pending(outbox: Outbox, label: str) -> None:

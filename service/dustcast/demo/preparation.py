@@ -4,21 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dustcast.cycle.models import ServingModels
-from dustcast.cycle.outlook import Outlook
+from dustcast.buckets.history_panels import panels_from_readings
 from dustcast.demo.scenario import Scenario
-from dustcast.lifecycle.records import Choices, Version
-from dustcast.lifecycle.scoring import score_outlook
-from dustcast.lifecycle.training import train
-from dustcast.offline.panels import panels_from_readings
-from dustcast.runtime import Runtime
+from dustcast.forecasting.scoring import score_forecast
+from dustcast.forecasting.shard_forecast import ShardForecast
+from dustcast.operations.runtime import Runtime
 from dustcast.store.db import shard_of
+from dustcast.store.model_records import Choices, Version
 from dustcast.store.private_redis import private_redis
-from dustcast_models.accelerator import resolve_device
+from dustcast_models.data.panel import Origins, Panel
 from dustcast_models.errors import DustcastError
-from dustcast_models.forecasters.base import Forecast, Progress
-from dustcast_models.panel import Origins, Panel
-from dustcast_models.serving import Issued, issue_forecasts
+from dustcast_models.modelling.accelerator import resolve_device
+from dustcast_models.modelling.forecaster import Forecast, Progress
+from dustcast_models.serving.issuing import Issued, issue_forecasts
 
 # A short run, so that the first alert comes soon.
 _QUICK = Choices(model="e-tsmixer", options={"max_steps": 100, "max_samples": 6000, "members": 2})
@@ -35,7 +33,7 @@ def prepare(runtime: Runtime, scenario: Scenario, until: float, progress: Progre
         panels = [panel.before(until) for panel in panels_from_readings(runtime.settings, history)]
         panels = [panel for panel in panels if panel.grid.step_minutes == panels[0].grid.step_minutes]
         device = resolve_device(runtime.settings.device)
-        version = train(runtime, panels, _QUICK, device=device, progress=progress).version
+        version = runtime.trainer.train(panels, _QUICK, device=device, progress=progress).version
     except DustcastError as error:
         return f"No model could be trained, so the simple recent-pattern forecaster serves. {error}"
     _rehearse(runtime, panels, version, device)
@@ -45,7 +43,7 @@ def prepare(runtime: Runtime, scenario: Scenario, until: float, progress: Progre
 def _rehearse(runtime: Runtime, panels: Sequence[Panel], version: Version, device: str) -> None:
     """Forecasts and scores the last hours, which the model has not learnt from, so that there is skill to show."""
     settings, step = runtime.settings, version.recipe.step_minutes
-    model, spec = ServingModels(runtime, device).loaded(step).model, settings.model.spec(step)
+    model, spec = runtime.serving_models(device).loaded(step).model, settings.model.spec(step)
     with private_redis(settings.data_dir):
         for whole in panels:
             columns = np.arange(whole.length - 1, -1, -max(60 // step, 1))[:_REHEARSED_HOURS][::-1]
@@ -59,7 +57,11 @@ def _rehearse(runtime: Runtime, panels: Sequence[Panel], version: Version, devic
                 issued = issue_forecasts(model, spec, panel, Origins(rows, columns[places]), limits)
                 for column in columns.tolist():
                     now = float(panel.ends[column])
-                    score_outlook(runtime, Outlook(shard, now, panel.before(now), _made_at(issued, column)))
+                    score_forecast(
+                        runtime.skill,
+                        runtime.settings,
+                        ShardForecast(shard, now, panel.before(now), _made_at(issued, column)),
+                    )
 
 
 def _made_at(issued: Issued, column: int) -> Issued:

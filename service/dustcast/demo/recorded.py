@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dustcast.clock import utc
+from dustcast.buckets.history_panels import on_grid, panels_from_readings
+from dustcast.core.clock import utc
 from dustcast.demo.scenario import Scenario
-from dustcast.offline.panels import on_grid, panels_from_readings
 from dustcast.settings.load import Settings
 from dustcast_models import health
-from dustcast_models.channels import CHANNELS, KINDS, Kind
+from dustcast_models.data.channels import CHANNELS, KINDS, Kind
+from dustcast_models.data.grid import DAY
+from dustcast_models.data.panel import LOOKBACK, Panel
+from dustcast_models.data.readings import SCHEMAS, TIME, seconds
 from dustcast_models.errors import DustcastError
-from dustcast_models.grid import DAY
-from dustcast_models.panel import LOOKBACK, Panel
-from dustcast_models.readings import SCHEMAS, TIME, seconds
 
 # By step in minutes. More would only slow the start.
 _HISTORY_DAYS = {15: 45, 60: 180, 1440: 1500}

@@ -12,8 +12,8 @@ from fastapi import FastAPI, Request, Response
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from dustcast.demo.scenario import Scenario
-from dustcast.runtime import Runtime
-from dustcast.serve import listening
+from dustcast.operations.runtime import Runtime
+from dustcast.server.serve import listening
 from dustcast.settings.load import Settings, load_settings
 from dustcast.settings.webhooks import new_secret
 from dustcast_models.errors import DustcastError

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dustcast.clock import utc
-from dustcast_models.channels import Kind
-from dustcast_models.grid import DAY, Grid
+from dustcast.core.clock import utc
+from dustcast_models.data.channels import Kind
+from dustcast_models.data.grid import DAY, Grid
 from dustcast_models.simulation import HOUR, District, Episode
 
 _HISTORY_DAYS, _PLANNED_DAYS = 16, 7

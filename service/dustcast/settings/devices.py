@@ -10,10 +10,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
 
-from dustcast.ingest.identity import site_id
+from dustcast.core.identity import site_id
+from dustcast.core.units import converter
 from dustcast.settings.section import Section
-from dustcast.units import converter
-from dustcast_models.channels import CHANNELS, Kind
+from dustcast_models.data.channels import CHANNELS, Kind
 from dustcast_models.errors import DustcastError
 
 DeviceFormat = Literal["sensor-community", "purpleair", "airgradient", "the-things-stack", "chirpstack"]

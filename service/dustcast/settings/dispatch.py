@@ -5,9 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from dustcast.dispatch.alert import Equipment, Language, Rule
 from dustcast.settings.section import Section
-from dustcast_models.channels import Pollutant
+from dustcast_models.data.channels import Pollutant
+
+Rule = Literal["fixed", "dynamic"]
+Equipment = Literal["water_truck", "mist_cannon"]
+Language = Literal["en", "zh"]
 
 WeatherHold = Literal["frost", "rain", "fog", "wind"]
 

@@ -5,8 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from dustcast.dispatch.alert import Equipment
-from dustcast.settings.dispatch import parse_hours
+from dustcast.settings.dispatch import Equipment, parse_hours
 from dustcast.settings.section import Section
 from dustcast.settings.site import check_timezone
 

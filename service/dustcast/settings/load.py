@@ -18,9 +18,9 @@ from dustcast.settings.section import Section
 from dustcast.settings.site import SiteSettings
 from dustcast.settings.store import Limits, Retention
 from dustcast.settings.webhooks import Webhooks
-from dustcast_models.arrays import Floats
+from dustcast_models.data.arrays import Floats
+from dustcast_models.data.grid import Grid
 from dustcast_models.errors import DustcastError
-from dustcast_models.grid import Grid
 
 
 class TlsSettings(Section):

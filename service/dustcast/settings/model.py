@@ -3,9 +3,9 @@
 from pydantic import Field, JsonValue, field_validator
 
 from dustcast.settings.section import Section
-from dustcast_models.channels import Pollutant
+from dustcast_models.data.channels import Pollutant
 from dustcast_models.forecasters import FORECASTERS
-from dustcast_models.forecasters.base import Spec
+from dustcast_models.modelling.forecaster import Spec
 
 
 class ModelSettings(Section):

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from dustcast.settings.devices import DeviceRules, SiteId
 from dustcast.settings.dispatch import DispatchRules
-from dustcast_models.grid import Grid
+from dustcast_models.data.grid import Grid
 
 FEEDS = ("traffic_from", "weather_from")
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dustcast.dispatch.alert import Action, Alert, AlertKind, State
+from dustcast.planning.alert import Action, Alert, AlertKind, State
 from dustcast.store.archive import Archive, despite_compaction, in_order, sequence_at
 from dustcast.store.blobs import Blobs
 from dustcast.store.db import SHARDS, Database, shard_key, shard_of
-from dustcast_models.readings import TIME
+from dustcast_models.data.readings import TIME
 
 _TEXT = ("site", "id", "kind", "state", "action", "body")
 _SCHEMA = pa.schema([*((name, pa.string()) for name in _TEXT), ("opened_at", TIME), ("updated_at", TIME)])

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from dustcast.dispatch.alert import Alert, Event
-from dustcast.dispatch.state import Silence, SiteState
+from dustcast.planning.alert import Alert, Event
+from dustcast.planning.state import Silence, SiteState
 from dustcast.store.alert_archive import AlertArchive, AlertFilter, Cursor, place_of, retired_key
 from dustcast.store.blobs import Blobs
-from dustcast.store.db import SHARDS, Database, shard_key, shard_of
-from dustcast.store.history import by_shard
+from dustcast.store.db import SHARDS, Database, by_shard, shard_key, shard_of
 from dustcast.store.leases import BusyError
 from dustcast.store.outbox import encode_event, events_key
 
@@ -163,8 +162,8 @@ class AlertStore:
     def rename(self, old: str, new: str) -> None:
         """Alerts keep their ids. Safe to repeat after a failure. The caller holds both shards' archive leases."""
         moved = self.state(old)
-        for case in moved.cases.values():
-            case.alert.site = new
+        for tracked in moved.cases.values():
+            tracked.alert.site = new
         if moved.silence:
             moved.silence.site = new
         if moved != SiteState():

@@ -17,7 +17,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from dustcast.store.blobs import Blobs
-from dustcast_models.readings import TIME, seconds
+from dustcast_models.data.readings import TIME, seconds
 
 ROOT = "archive/v1"
 IMPORTS = f"{ROOT}/imports"

@@ -1,6 +1,8 @@
 """The connection to Redis, and how keys are named."""
 
 import zlib
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +21,13 @@ REDIS_ERRORS = (RedisError, RedisClusterException)
 
 def shard_of(site: str) -> int:
     return zlib.crc32(site.encode()) % SHARDS
+
+
+def by_shard(sites: Iterable[str]) -> dict[int, list[str]]:
+    grouped = defaultdict(list)
+    for site in sites:
+        grouped[shard_of(site)].append(site)
+    return grouped
 
 
 def shard_key(shard: int, name: str) -> str:

@@ -9,13 +9,12 @@ import pyarrow.compute as pc
 
 from dustcast.store.archive import Archive, latest_rows, sequence_at
 from dustcast.store.blobs import Blobs
-from dustcast.store.db import SHARDS, Database, shard_key, shard_of
-from dustcast.store.history import by_shard
-from dustcast_models.arrays import Floats
-from dustcast_models.forecasters.base import FORECAST_FIELDS
-from dustcast_models.panel import Panel
-from dustcast_models.readings import TIME, from_seconds
-from dustcast_models.serving import Issued
+from dustcast.store.db import SHARDS, Database, by_shard, shard_key, shard_of
+from dustcast_models.data.arrays import Floats
+from dustcast_models.data.panel import Panel
+from dustcast_models.data.readings import TIME, from_seconds
+from dustcast_models.modelling.forecaster import FORECAST_FIELDS
+from dustcast_models.serving.issuing import Issued
 
 # A row is one site, origin and target; each field lists its values for leads of one step, two steps and so on.
 _ARCHIVED = pa.schema(

@@ -10,10 +10,10 @@ from typing import Any
 
 from redis import ResponseError
 
+from dustcast.core.errors import Unavailable
 from dustcast.store.db import Database, global_key
 from dustcast.store.leases import LEASE_SECONDS, renewing
 from dustcast.store.stats import Stats
-from dustcast_models.errors import DustcastError
 
 _STREAM, _GROUP = global_key("jobs"), "workers"
 _REPLY_SECONDS = 60
@@ -28,7 +28,7 @@ end
 """
 
 
-class JobError(DustcastError):
+class JobError(Unavailable):
     """A job failed, or no worker did it in time."""
 
 

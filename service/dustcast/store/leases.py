@@ -2,15 +2,15 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
+from dustcast.core.errors import Unavailable
 from dustcast.store.db import REDIS_ERRORS, Database, global_key
-from dustcast_models.errors import DustcastError
 
 LEASE_SECONDS = 8
 
 
-class BusyError(DustcastError):
+class BusyError(Unavailable):
     """Someone else holds the lease."""
 
 
@@ -31,14 +31,28 @@ def renewing(renew: Callable[[], object]) -> Iterator[None]:
         finished.set()
 
 
-@contextmanager
-def lease(db: Database, name: str, wait: float = 300) -> Iterator[None]:
-    lock = db.client.lock(global_key(f"lease:{name}"), timeout=LEASE_SECONDS, sleep=0.02, thread_local=False)
-    if not lock.acquire(blocking=wait > 0, blocking_timeout=wait):
-        raise BusyError(f"another process is working on {name}; try again shortly")
-    try:
-        with renewing(lock.reacquire):
-            yield
-    finally:
-        with suppress(*REDIS_ERRORS):
-            lock.release()
+class Leases:
+    """Whoever needs both leases on a shard takes the one on its forecasts first."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    @contextmanager
+    def hold(self, name: str, wait: float = 300) -> Iterator[None]:
+        lock = self._db.client.lock(global_key(f"lease:{name}"), timeout=LEASE_SECONDS, sleep=0.02, thread_local=False)
+        if not lock.acquire(blocking=wait > 0, blocking_timeout=wait):
+            raise BusyError(f"another process is working on {name}; try again shortly")
+        try:
+            with renewing(lock.reacquire):
+                yield
+        finally:
+            with suppress(*REDIS_ERRORS):
+                lock.release()
+
+    def forecasts(self, shard: int) -> AbstractContextManager[None]:
+        """Held to forecast and decide on a shard, or to keep a cycle from doing so."""
+        return self.hold(f"the forecasts of shard {shard}")
+
+    def archive(self, shard: int) -> AbstractContextManager[None]:
+        """Held to change a shard's windows or checkpoint, or to rewrite its segments."""
+        return self.hold(f"the archive of shard {shard}")

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from dustcast.store.archive import SEQUENCE_BITS
 from dustcast.store.db import SHARDS, Database, shard_key
-from dustcast_models.channels import FIELDS, KINDS, Kind
-from dustcast_models.readings import IDENTITY, SCHEMAS, TIME, from_floats
+from dustcast_models.data.channels import FIELDS, KINDS, Kind
+from dustcast_models.data.readings import IDENTITY, SCHEMAS, TIME, from_floats
 
 # A row is its time in microseconds, then its fields with NaN for absent. Ids travel beside the rows, a line each.
 ROW = {kind: struct.Struct(f"<q{len(FIELDS[kind])}f") for kind in KINDS}

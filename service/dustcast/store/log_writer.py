@@ -16,7 +16,7 @@ from dustcast.store.db import REDIS_ERRORS, SHARDS, Database
 from dustcast.store.durability import Confirmation
 from dustcast.store.log import Entry, backlog_key, log_key
 from dustcast.store.roster import latest_key
-from dustcast_models.channels import KINDS, Kind
+from dustcast_models.data.channels import KINDS, Kind
 
 Place = tuple[Kind, int]
 Entries = dict[Place, Entry]

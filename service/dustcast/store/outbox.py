@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from dustcast.dispatch.alert import Event
+from dustcast.planning.alert import Event
 from dustcast.store import outbox_scripts as scripts
 from dustcast.store.db import SHARDS, Database, global_key, shard_key
 
@@ -57,7 +57,7 @@ class Announcement(msgspec.Struct):
     final: bool
 
 
-class Route(msgspec.Struct):
+class Recipients(msgspec.Struct):
     entry: str
     message: Message
     final: bool
@@ -143,7 +143,7 @@ class Outbox:
             self._db.confirm(shard)
         return found
 
-    def route(self, shard: int, labels: Sequence[str], chats: Sequence[bool], routes: Sequence[Route]) -> None:
+    def route(self, shard: int, labels: Sequence[str], chats: Sequence[bool], routes: Sequence[Recipients]) -> None:
         """A webhook gets what it wants, and every later event of an alert that it was told of."""
         keys = [*_keys(shard, *labels), events_key(shard)]
         self._run(scripts.ROUTE, keys, msgspec.json.encode(chats), *map(msgspec.json.encode, routes))

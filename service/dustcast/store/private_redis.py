@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
-from dustcast.process.children import Supervised
+from dustcast.core.children import Supervised
 from dustcast.store.db import Database
 from dustcast_models.errors import DustcastError
 

@@ -17,11 +17,11 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from dustcast.lifecycle.records import Attempt, Version
 from dustcast.store.blobs import Blobs
+from dustcast.store.model_records import Attempt, Version
 from dustcast_models.errors import DustcastError
-from dustcast_models.forecasters.base import Forecaster
 from dustcast_models.forecasters.storage import load_forecaster, save_forecaster
+from dustcast_models.modelling.forecaster import Forecaster
 
 log = logging.getLogger(__name__)
 

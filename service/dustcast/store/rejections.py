@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from dustcast.store.db import SHARDS, Database, shard_key, shard_of
-from dustcast.store.history import by_shard
-from dustcast_models.grid import DAY
+from dustcast.store.db import SHARDS, Database, by_shard, shard_key, shard_of
+from dustcast_models.data.grid import DAY
 
 NO_SITE = ""
 KEPT_SECONDS = 7 * DAY

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from dustcast.store.db import SHARDS, Database, shard_key, shard_of
-from dustcast_models.channels import KINDS, Kind
+from dustcast_models.data.channels import KINDS, Kind
 
 Latest = dict[str, dict[Kind, float]]
 """By site, the time of its latest reading of each kind that it sends."""

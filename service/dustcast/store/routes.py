@@ -1,6 +1,6 @@
 """The latest plan of routes."""
 
-from dustcast.dispatch.routing.plan import RoutePlan
+from dustcast.planning.fleet.plan import RoutePlan
 from dustcast.store.db import Database, global_key
 
 _KEY = global_key("routes")

@@ -1,80 +1,34 @@
-"""What `dustcast sites` and the API have changed. It is one file, laid over the configuration by every process."""
+"""The edits of sites, as one file that every process reads."""
 
-from typing import Literal
+from pydantic import ValidationError
 
-from pydantic import BaseModel, ValidationError
-
-from dustcast.settings.devices import Exclusion
-from dustcast.settings.load import Settings
-from dustcast.settings.site import FEEDS, SiteSettings
+from dustcast.settings.edits import Edits, SiteEdit
 from dustcast.store.blobs import Blobs
 from dustcast_models.errors import DustcastError
 
 FILE = "sites/v1/edits.json"
 
 
-class SiteEdit(BaseModel):
-    maintenance: bool | None = None
-    retired: bool = False
-    exclusions: dict[int, Exclusion] = {}
+class SiteEditStore:
+    def __init__(self, blobs: Blobs) -> None:
+        self._blobs = blobs
+        self._parsed: tuple[bytes | None, Edits] = None, Edits()
 
+    def current(self) -> Edits:
+        """The same object for as long as the file is unchanged, so it is not to be altered."""
+        if (stored := self._blobs.get(FILE)) != self._parsed[0]:
+            try:
+                self._parsed = stored, Edits.model_validate_json(stored) if stored else Edits()
+            except ValidationError:
+                raise DustcastError(f"the stored file {FILE} is damaged, or from a later version of dustcast") from None
+        return self._parsed[1]
 
-class Edits(BaseModel):
-    """`renamed` leads from each old name straight to the present one, oldest first."""
+    def load(self) -> Edits:
+        """A copy, to be changed and saved."""
+        return self.current().model_copy(deep=True)
 
-    version: Literal[1] = 1
-    revision: int = 0
-    sites: dict[str, SiteEdit] = {}
-    renamed: dict[str, str] = {}
-    deleting: set[str] = set()
-
-    def of(self, site: str) -> SiteEdit:
-        return self.sites.setdefault(site, SiteEdit())
-
-    def over(self, settings: Settings) -> Settings:
-        sites = dict(settings.sites)
-
-        def change(site: str, **changes: object) -> None:
-            sites[site] = sites.get(site, settings.defaults).model_copy(update=changes)
-
-        for old, new in reversed(self.renamed.items()):
-            # The site keeps its table until the file is brought up to date.
-            if new not in sites and old in sites:
-                sites[new] = sites[old]
-        for old, new in self.renamed.items():
-            names = (*sites.get(new, settings.defaults).aliases, old, *settings.site(old).aliases)
-            change(new, aliases=tuple(dict.fromkeys(name for name in names if name != new)))
-            change(old, aliases=(), retired=True)
-        for site, edit in self.sites.items():
-            own = sites.get(site, settings.defaults)
-            maintenance = own.maintenance if edit.maintenance is None else edit.maintenance
-            exclusions = (*own.exclusions, *edit.exclusions.values())
-            change(site, maintenance=maintenance, retired=edit.retired, exclusions=exclusions)
-        for site in self.deleting:
-            change(site, retired=True)
-        if self.renamed:
-            sites = {site: self._fed_by_new_names(own) for site, own in sites.items()}
-        return settings.model_copy(update={"sites": sites, "defaults": self._fed_by_new_names(settings.defaults)})
-
-    def _fed_by_new_names(self, own: SiteSettings) -> SiteSettings:
-        feeds = {feed: names for feed in FEEDS if (names := getattr(own, feed)) and self.renamed.keys() & names}
-        changes = {feed: tuple(self.renamed.get(name, name) for name in names) for feed, names in feeds.items()}
-        return own.model_copy(update=changes) if changes else own
-
-
-def parse_edits(stored: bytes | None) -> Edits:
-    try:
-        return Edits.model_validate_json(stored) if stored else Edits()
-    except ValidationError:
-        raise DustcastError(f"the stored file {FILE} is damaged, or from a later version of dustcast") from None
-
-
-def load_edits(blobs: Blobs) -> Edits:
-    return parse_edits(blobs.get(FILE))
-
-
-def save_edits(blobs: Blobs, edits: Edits) -> None:
-    """The caller holds the lease on site edits."""
-    edits.revision += 1
-    edits.sites = {site: edit for site, edit in edits.sites.items() if edit != SiteEdit()}
-    blobs.put(FILE, edits.model_dump_json(by_alias=True).encode())
+    def save(self, edits: Edits) -> None:
+        """The caller holds the lease on site edits."""
+        edits.revision += 1
+        edits.sites = {site: edit for site, edit in edits.sites.items() if edit != SiteEdit()}
+        self._blobs.put(FILE, edits.model_dump_json(by_alias=True).encode())

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from dustcast.store.db import SHARDS, Database, shard_key, shard_of
-from dustcast_models.arrays import Bools, Floats, Ints
-from dustcast_models.channels import POLLUTANTS
-from dustcast_models.grid import DAY
+from dustcast_models.data.arrays import Bools, Floats, Ints
+from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.grid import DAY
 
 # By step, the leads that are scored. Both are in minutes.
 LEADS = {15: (60, 180, 360, 600), 60: (60, 180, 360, 600), 1440: (1440,)}

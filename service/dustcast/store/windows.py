@@ -13,12 +13,11 @@ from pydantic import BaseModel
 
 from dustcast.settings.load import Settings
 from dustcast.store.db import Database, shard_key
-from dustcast.store.history import split_by_grid
-from dustcast_models.arrays import Floats
-from dustcast_models.grid import Grid
-from dustcast_models.panel import LOOKBACK, Panel
-from dustcast_models.readings import floats, seconds
-from dustcast_models.smoothing import BUCKET_COLUMNS
+from dustcast_models.data.arrays import Floats
+from dustcast_models.data.grid import Grid
+from dustcast_models.data.panel import LOOKBACK, Panel
+from dustcast_models.data.readings import floats, seconds
+from dustcast_models.data.smoothing import BUCKET_COLUMNS
 
 # A site's origin may lag the present by up to six hours.
 _LAG_STEPS = 26
@@ -155,3 +154,9 @@ def _grid_name(grid: Grid) -> str:
 def _fields(grid: Grid, part: str, indices: Sequence[int]) -> list[str]:
     prefix = f"{_grid_name(grid)} {part}"
     return [f"{prefix} {index}" for index in indices]
+
+
+def split_by_grid(table: pa.Table, settings: Settings) -> Iterator[tuple[Grid, pa.Table]]:
+    groups = settings.by_grid(pc.unique(table["site"]).to_pylist())
+    for grid, sites in groups.items():
+        yield grid, table if len(groups) == 1 else table.filter(pc.field("site").isin(sites))

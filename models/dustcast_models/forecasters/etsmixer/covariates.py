@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from dustcast_models.arrays import Floats
-from dustcast_models.channels import CHANNELS, POLLUTANTS
-from dustcast_models.forecasters.distribution import log_offset
-from dustcast_models.history import CYCLE_SLOTS, SLOT_STEPS, masked_mean, pool
-from dustcast_models.panel import Origins, Panel
+from dustcast_models.data.arrays import Floats
+from dustcast_models.data.channels import CHANNELS, POLLUTANTS
+from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.modelling.distribution import log_offset
+from dustcast_models.modelling.target_summary import CYCLE_SLOTS, SLOT_STEPS, masked_mean, pool
 
 SUMMARIES = ("level", "range", "latest", "trend", "quarter", "change", "step")
 # Their level tells the season, from which less than several years of data teach nothing that lasts.

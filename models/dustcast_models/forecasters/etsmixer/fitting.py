@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dustcast_models.arrays import Bools, Ints
-from dustcast_models.forecasters.base import Progress
+from dustcast_models.data.arrays import Bools, Ints
 from dustcast_models.forecasters.etsmixer.covariates import SUMMARIES
 from dustcast_models.forecasters.etsmixer.network import Bands, Mixer, levels_of
 from dustcast_models.forecasters.etsmixer.options import Options
 from dustcast_models.forecasters.etsmixer.tensors import Tensors
-from dustcast_models.training.trainer import Schedule, Trained, asymmetric_loss, train_network
+from dustcast_models.modelling.forecaster import Progress
+from dustcast_models.modelling.trainer import Schedule, Trained, asymmetric_loss, train_network
 
 FOLDS = 4
 _BAND_STEPS = 200

@@ -10,11 +10,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from dustcast_models.accelerator import one_thread
-from dustcast_models.arrays import Floats
-from dustcast_models.channels import CHANNELS
-from dustcast_models.forecasters.base import Forecast, Forecaster, Progress, Spec, no_progress
-from dustcast_models.forecasters.distribution import from_levels
+from dustcast_models.data.arrays import Floats
+from dustcast_models.data.channels import CHANNELS
+from dustcast_models.data.grid import DAY
+from dustcast_models.data.panel import Origins, Panel
 from dustcast_models.forecasters.etsmixer.covariates import Day, Scales, read_day, series_of
 from dustcast_models.forecasters.etsmixer.fitting import Lesson, Objective, time_folds
 from dustcast_models.forecasters.etsmixer.inputs import Inputs, Past, knots_of, read_past
@@ -24,13 +23,14 @@ from dustcast_models.forecasters.etsmixer.options import Options
 from dustcast_models.forecasters.etsmixer.tensors import Tensors
 from dustcast_models.forecasters.simple import slots_ahead
 from dustcast_models.forecasters.storage import read_arrays, write_arrays
-from dustcast_models.grid import DAY
-from dustcast_models.history import CYCLE_SLOTS, interpolation
-from dustcast_models.panel import Origins, Panel
-from dustcast_models.readiness import MIXER_WARM_UP_HOURS
-from dustcast_models.search.space import Dimension, Space
-from dustcast_models.training.samples import Samples, select_samples
-from dustcast_models.training.trainer import Trained, network_arrays, restore_network, seeded
+from dustcast_models.modelling.accelerator import one_thread
+from dustcast_models.modelling.distribution import from_levels
+from dustcast_models.modelling.forecaster import Forecast, Forecaster, Progress, Spec, no_progress
+from dustcast_models.modelling.readiness import MIXER_WARM_UP_HOURS
+from dustcast_models.modelling.samples import Samples, select_samples
+from dustcast_models.modelling.search_space import Dimension, Space
+from dustcast_models.modelling.target_summary import CYCLE_SLOTS, interpolation
+from dustcast_models.modelling.trainer import Trained, network_arrays, restore_network, seeded
 
 _CHANNELS_FILE = "channels.json"
 _READ_BATCH = 1024

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dustcast_models.arrays import Floats
-from dustcast_models.forecasters.base import Spec
+from dustcast_models.data.arrays import Floats
+from dustcast_models.data.grid import DAY
+from dustcast_models.data.panel import Origins, Panel
 from dustcast_models.forecasters.etsmixer.covariates import Day, Scales
 from dustcast_models.forecasters.simple import slots_ahead
-from dustcast_models.grid import DAY
-from dustcast_models.history import CYCLE_SLOTS, CYCLES, SLOT_STEPS, History, along_cycle
-from dustcast_models.panel import Origins, Panel
+from dustcast_models.modelling.forecaster import Spec
+from dustcast_models.modelling.target_summary import CYCLE_SLOTS, CYCLES, SLOT_STEPS, History, along_cycle
 
 LEVELS = ("last", "usual", "lasting", "shape_now", "slot", "eighth", "quarter", "half", "three_cycles", "rise", "swing")
 SPREADS = ("swing", "jitter", "week_change", "week_jitter")

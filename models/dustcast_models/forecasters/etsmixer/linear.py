@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from dustcast_models.arrays import Bools, Floats
+from dustcast_models.data.arrays import Bools, Floats
 from dustcast_models.forecasters.etsmixer.covariates import SUMMARIES
 from dustcast_models.forecasters.etsmixer.inputs import CLOCK, COMING, LEVELS, Inputs
 from dustcast_models.forecasters.simple import pattern_weights
-from dustcast_models.history import along_cycle
+from dustcast_models.modelling.target_summary import along_cycle
 
 # Errors beyond this count by their size and not its square, so the fit is close to the median.
 _HUBER = 0.2

@@ -9,9 +9,9 @@ import math
 import torch
 from torch import Tensor, nn
 
-from dustcast_models.forecasters.distribution import normal_expectile
 from dustcast_models.forecasters.etsmixer.covariates import SUMMARIES
 from dustcast_models.forecasters.etsmixer.inputs import CLOCK, LEVELS, SPREADS
+from dustcast_models.modelling.distribution import normal_expectile
 
 PARAMETERS = 4
 BAND_INPUTS = len(SPREADS) + 7

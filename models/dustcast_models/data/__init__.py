@@ -1,0 +1,1 @@
+"""Channels, readings, buckets and panels, and the smoothing between them."""

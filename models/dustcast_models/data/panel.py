@@ -1,0 +1,132 @@
+"""Buckets of many sites as dense arrays, which is what models and dispatch rules work on."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dustcast_models.data.arrays import Floats, Ints
+from dustcast_models.data.grid import Grid
+from dustcast_models.data.readings import floats, from_seconds, seconds
+from dustcast_models.data.smoothing import BUCKET_COLUMNS, bucket_table
+
+
+class Lookback(NamedTuple):
+    """How many buckets, the origin's own included, a forecaster may read."""
+
+    targets: int
+    covariates: int
+
+
+# By step in minutes. The live windows are sized from this, so reading further would differ from a backtest.
+LOOKBACK = {15: Lookback(14 * 96, 96), 60: Lookback(28 * 24, 72), 1440: Lookback(366, 60)}
+
+
+class Origins(NamedTuple):
+    """Places to forecast from: a panel's row, and the column of the last bucket that is known there."""
+
+    rows: Ints
+    columns: Ints
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Column 0 is bucket number `first` of `grid`.
+
+    `values` maps a bucket column to [sites, steps], NaN where nothing was measured. A channel that no site has is
+    left out. An array may hold only the latest steps, as live covariates do, so read through the methods.
+    """
+
+    sites: tuple[str, ...]
+    grid: Grid
+    first: int
+    length: int
+    values: Mapping[str, Floats]
+
+    @classmethod
+    def from_buckets(
+        cls, buckets: pa.Table, grid: Grid, sites: Sequence[str] | None = None, span: range | None = None
+    ) -> Self:
+        """`span` is a range of bucket numbers. By default the panel covers all the table's sites and buckets."""
+        indices = grid.index(seconds(buckets["end"]) - 1)
+        if sites is None:
+            sites = sorted(pc.unique(buckets["site"]).to_pylist())
+        if span is None:
+            span = range(indices.min(), indices.max() + 1) if len(indices) else range(0)
+        rows = pc.index_in(buckets["site"], pa.array(sites, pa.string())).fill_null(-1).to_numpy()
+        inside = np.flatnonzero((rows >= 0) & (indices >= span.start) & (indices < span.stop))
+        cells = rows[inside].astype(np.int64) * len(span) + indices[inside] - span.start
+        values = {}
+        for name in BUCKET_COLUMNS:
+            if buckets[name].null_count < len(buckets):
+                values[name] = np.full((len(sites), len(span)), np.nan, dtype=np.float32)
+                values[name].ravel()[cells] = floats(buckets[name])[inside]
+        return cls(tuple(sites), grid, span.start, len(span), values)
+
+    def to_buckets(self) -> pa.Table:
+        """The buckets that hold a reading, as a table."""
+        rows, columns = np.nonzero((self.channel("air_count") > 0) | (self.channel("traffic_count") > 0))
+        keys = {"site": pa.array(self.sites, pa.string()).take(rows), "end": from_seconds(self.ends[columns])}
+        return bucket_table(pa.table(keys), {name: self.channel(name)[rows, columns] for name in self.values})
+
+    @property
+    def span(self) -> range:
+        return range(self.first, self.first + self.length)
+
+    @cached_property
+    def ends(self) -> Ints:
+        """When each column's bucket ends, in epoch seconds."""
+        return self.grid.end(np.arange(self.first, self.first + self.length))
+
+    def last_measured(self, channels: Iterable[str]) -> Ints:
+        """For each site, the last column in which one of the channels has a value, or -1."""
+        measured = np.zeros((len(self.sites), self.length), dtype=bool)
+        for held in (self.values[name] for name in channels if name in self.values):
+            measured[:, self.length - held.shape[1] :] |= ~np.isnan(held)
+        if not self.length:
+            return np.full(len(self.sites), -1)
+        return np.where(measured.any(axis=1), self.length - 1 - measured[:, ::-1].argmax(axis=1), -1)
+
+    def channel(self, name: str) -> Floats:
+        """[sites, length]; do not write to it."""
+        return self.recent(name, self.length)
+
+    def recent(self, name: str, steps: int) -> Floats:
+        """The last `steps` columns, NaN before the data begins; do not write to it."""
+        held = self.values.get(name, np.empty((len(self.sites), 0), dtype=np.float32))
+        if held.shape[1] >= steps:
+            return held[:, held.shape[1] - steps :]
+        return np.pad(held, ((0, 0), (steps - held.shape[1], 0)), constant_values=np.nan)
+
+    def windows(self, name: str, origins: Origins, steps: int) -> Floats:
+        """[origins, steps]: the buckets up to and including each origin's."""
+        if not len(origins.rows):
+            return np.empty((0, steps), dtype=np.float32)
+        earliest = int(origins.columns.min())
+        needed = self.recent(name, self.length - earliest + steps - 1)
+        if earliest == origins.columns.max():
+            return needed[origins.rows, :steps]
+        views = np.lib.stride_tricks.sliding_window_view(needed, steps, axis=1)
+        return views[origins.rows, origins.columns - earliest]
+
+    def between(self, start: int, stop: int) -> Self:
+        """Columns `start` up to `stop`."""
+        start, stop = (min(max(column, 0), self.length) for column in (start, stop))
+        values = {}
+        for name, held in self.values.items():
+            lacking = self.length - held.shape[1]
+            values[name] = held[:, max(start - lacking, 0) : max(stop - lacking, 0)]
+        return replace(self, first=self.first + start, length=max(stop - start, 0), values=values)
+
+    def before(self, time: float) -> Self:
+        """The buckets that had ended by `time`."""
+        return self.between(0, self.grid.last_closed(time) + 1 - self.first)
+
+    def take(self, rows: Sequence[int] | Ints) -> Self:
+        picked = np.asarray(rows, dtype=np.int64)
+        values = {name: held[picked] for name, held in self.values.items()}
+        return replace(self, sites=tuple(self.sites[row] for row in picked), values=values)

@@ -1,0 +1,59 @@
+"""Raw readings as Arrow tables: identity columns, then one float32 column a channel, null where absent."""
+
+import numpy as np
+import pyarrow as pa
+
+from dustcast_models.data.arrays import Floats, Ints
+from dustcast_models.data.channels import FIELDS, KINDS, Kind
+
+TIME = pa.timestamp("us", tz="UTC")
+IDENTITY: dict[Kind, list[str]] = {"air": ["site", "time"], "traffic": ["site", "lane", "time"]}
+SCHEMAS: dict[Kind, pa.Schema] = {
+    kind: pa.schema(
+        [(name, TIME if name == "time" else pa.string()) for name in IDENTITY[kind]]
+        + [(name, pa.float32()) for name in FIELDS[kind]]
+    )
+    for kind in KINDS
+}
+
+
+def conform(table: pa.Table, kind: Kind) -> pa.Table:
+    """Gives a table in the product's column names the exact schema. A reading with no lane has lane ""."""
+    columns = []
+    for field in SCHEMAS[kind]:
+        present = field.name in table.column_names
+        column = table[field.name].cast(field.type, safe=False) if present else pa.nulls(len(table), field.type)
+        if field.name == "lane":
+            column = column.fill_null("")
+        elif present and field.name in FIELDS[kind]:
+            column = from_floats(floats(column))
+        columns.append(column)
+    return pa.table(columns, schema=SCHEMAS[kind])
+
+
+def merge_repeats(table: pa.Table, kind: Kind) -> pa.Table:
+    """Leaves one row an identity. For each field, the last row that gives it wins."""
+    others = [name for name in table.column_names if name not in IDENTITY[kind]]
+    if len(table.select(IDENTITY[kind]).group_by(IDENTITY[kind], use_threads=False).aggregate([])) == len(table):
+        return table
+    merged = table.group_by(IDENTITY[kind], use_threads=False).aggregate([(name, "last") for name in others])
+    return merged.rename_columns({f"{name}_last": name for name in others}).select(table.column_names)
+
+
+def floats(column: pa.ChunkedArray) -> Floats:
+    """A column's values, with NaN for null."""
+    return np.asarray(column.to_numpy(zero_copy_only=False), dtype=np.float32)
+
+
+def from_floats(values: np.ndarray) -> pa.Array:
+    """A float32 column, with null for NaN."""
+    return pa.array(np.ascontiguousarray(values, dtype=np.float32), from_pandas=True)
+
+
+def seconds(column: pa.ChunkedArray) -> Ints:
+    """A time column in whole epoch seconds."""
+    return np.asarray(column.cast(pa.int64()).to_numpy(), dtype=np.int64) // 1_000_000
+
+
+def from_seconds(times: np.ndarray) -> pa.Array:
+    return pa.array(np.asarray(times, dtype=np.int64) * 1_000_000, TIME)

@@ -1,0 +1,1 @@
+"""Published forecasting systems and their baselines. `forecasters` lists them by name."""

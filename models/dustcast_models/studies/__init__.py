@@ -1,1 +1,0 @@
-"""The papers' own ways of judging a model, beside the product's backtest."""

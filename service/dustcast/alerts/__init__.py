@@ -1,0 +1,1 @@
+"""Applies the rules of `planning` to the stored alerts, in each cycle and for each dispatcher's action."""

@@ -1,0 +1,1 @@
+"""Work on history: backtests, comparisons, replays, studies and the monthly report."""

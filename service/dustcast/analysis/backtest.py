@@ -1,0 +1,72 @@
+"""From a command's options and the settings to the library's backtest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+
+from dustcast.core.times import parse_option
+from dustcast.settings.load import Settings
+from dustcast_models.data.panel import Panel
+from dustcast_models.errors import DustcastError
+from dustcast_models.evaluation.backtest import Thresholds, backtest
+from dustcast_models.forecasters import create_forecaster
+from dustcast_models.modelling.accelerator import resolve_device
+from dustcast_models.modelling.forecaster import Progress, Spec
+
+# By step in minutes.
+_DEFAULT_LEADS = {15: (360, 600), 60: (360, 600), 1440: (1440,)}
+_LONGEST_LEAD = {15: 3 * 1440, 60: 7 * 1440, 1440: 30 * 1440}
+
+
+def parse_test_from(text: str, settings: Settings) -> float:
+    """A date, or a time without an offset, is read in the default time zone, as buckets are."""
+    return parse_option("--test-from", text, settings.defaults.grid.timezone)
+
+
+def parse_leads(text: str | None, step_minutes: int) -> tuple[int, ...]:
+    if text is None:
+        return _DEFAULT_LEADS[step_minutes]
+    if text == "all":
+        return tuple(Spec(step_minutes).leads)
+    try:
+        leads = sorted({int(part) for part in text.split(",")})
+    except ValueError:
+        raise DustcastError(f"--leads takes minutes separated by commas, such as 360,600, and not {text!r}") from None
+    for lead in leads:
+        if lead % step_minutes or not 0 < lead <= _LONGEST_LEAD[step_minutes]:
+            raise DustcastError(
+                f"--leads: {lead} must be a multiple of the {step_minutes}-minute step, "
+                f"from {step_minutes} to {_LONGEST_LEAD[step_minutes]}"
+            )
+    return tuple(leads)
+
+
+def spec_for(settings: Settings, name: str, step_minutes: int, leads: Sequence[int], seed: int = 0) -> Spec:
+    """The spec that the service would train this model with, its horizon lengthened if a lead needs it."""
+    spec = settings.model.spec(step_minutes)
+    options = settings.model.options if name == settings.model.name else {}
+    return replace(spec, horizon_minutes=max(spec.horizon_minutes, *leads), seed=seed, options=options)
+
+
+def thresholds_of(settings: Settings) -> Thresholds:
+    return lambda site, target: float(settings.thresholds([site], [target])[0, 0])
+
+
+def backtest_tables(
+    settings: Settings,
+    panels: Sequence[Panel],
+    name: str,
+    test_from: float,
+    leads_text: str | None,
+    seed: int,
+    progress: Progress,
+) -> Iterator[pa.Table]:
+    """One model is fitted for each step among the panels."""
+    leads = {step: parse_leads(leads_text, step) for step in sorted({panel.grid.step_minutes for panel in panels})}
+    device = resolve_device(settings.device)
+    for step, wanted in leads.items():
+        model = create_forecaster(name, spec_for(settings, name, step, wanted, seed), device)
+        alike = [panel for panel in panels if panel.grid.step_minutes == step]
+        for block in backtest(model, alike, test_from, thresholds_of(settings), progress):
+            yield block.table(wanted)

@@ -1,0 +1,44 @@
+"""A comparison as one page."""
+
+from collections.abc import Sequence
+
+from dustcast.analysis.compare.charts import Charts
+from dustcast.analysis.compare.tables import Rankings, cost_table, ranking_table, verdict
+from dustcast.core.clock import utc
+from dustcast.core.render.page import Code, Part, Report
+from dustcast_models import health
+from dustcast_models.data.channels import CHANNELS
+from dustcast_models.data.panel import Panel
+from dustcast_models.evaluation.comparison import Comparison
+
+_METHOD = (
+    "Every model was fitted before the test period and then forecast from the same origins, through the code that "
+    "serves live forecasts. A case is one origin and lead with a measured value that sensor health does not call "
+    "faulty. Errors are those of the expected value, and MBE is forecast minus measured.",
+    "Missed is the share of cases above the site's fixed threshold whose cautious value was not. False alarms is the "
+    "share of the other cases whose cautious value was above it.",
+    "The small figures are 95% intervals from 1,000 resamplings of blocks of whole days, all sites together. They show "
+    "how much depends on the days tested, not on the seed of training. They need at least five days.",
+)
+
+
+def build_report(comparison: Comparison, rankings: Rankings, leads: Sequence[int], panels: Sequence[Panel]) -> Report:
+    cleaned = [health.clean(panel) for panel in panels]
+    parts = []
+    for target, ranking in rankings.items():
+        apart = [[lead] for lead in leads] if 1 < len(leads) <= 4 else []
+        tables = [ranking_table(target, lead, comparison.ranking(target, lead)) for lead in apart]
+        charts = Charts(comparison, target, leads, ranking).all(cleaned)
+        parts.append(Part(CHANNELS[target].label, [ranking_table(target, leads, ranking), *charts, *tables]))
+    parts.append(Part("Cost and method", [cost_table(comparison), *_METHOD]))
+    winner = next(iter(rankings.values()))[0].entry.name
+    parts.append(Part("To serve the leading model", [Code(f"dustcast train --model {winner}")]))
+    first, last = (f"{utc(int(time)):%Y-%m-%d}" for time in (comparison.origins.min(), comparison.origins.max()))
+    facts = {
+        "Test period (UTC)": f"{first} to {last}",
+        "Models": len(comparison.entries),
+        "Sites": len(set(comparison.sites)),
+        "Origins": len(comparison.origins),
+    }
+    summary = " ".join(f"{CHANNELS[target].label}: {verdict(ranking)}" for target, ranking in rankings.items())
+    return Report("Model comparison", summary, parts, facts)

@@ -1,0 +1,98 @@
+"""From the options of `dustcast compare` to the library's comparison."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from dustcast.analysis.backtest import parse_leads, parse_test_from, spec_for, thresholds_of
+from dustcast.settings.load import Settings
+from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.panel import Panel
+from dustcast_models.errors import DustcastError
+from dustcast_models.evaluation.comparison import Comparison, compare
+from dustcast_models.evaluation.trial import measured_times
+from dustcast_models.forecasters import FORECASTERS, create_forecaster, forecaster_class
+from dustcast_models.modelling.accelerator import resolve_device
+from dustcast_models.modelling.forecaster import Progress
+
+_TRAINING_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Request:
+    """`unavailable` says why each model that `all` stands for, but that is not installed, takes no part."""
+
+    settings: Settings
+    names: list[str]
+    unavailable: dict[str, str]
+    test_from: float | None
+    leads: str | None
+
+    @classmethod
+    def checked(
+        cls,
+        settings: Settings,
+        models: Sequence[str],
+        targets: str | None,
+        test_from: str | None,
+        leads: str | None,
+    ) -> Self:
+        """Finds mistakes in the options before any slow work."""
+        if targets is not None:
+            if not (wanted := _listed([targets])) or set(wanted) - set(POLLUTANTS):
+                raise DustcastError(f"--targets takes any of {','.join(POLLUTANTS)}, and not {targets!r}")
+            model = settings.model.model_copy(update={"targets": tuple(wanted)})
+            settings = settings.model_copy(update={"model": model})
+        parse_leads(leads, min(site.step_minutes for site in (settings.defaults, *settings.sites.values())))
+        start = None if test_from is None else parse_test_from(test_from, settings)
+        named = _listed(models) or _listed([settings.model.name, "recent-pattern"])
+        names, unavailable = [], {}
+        for name in FORECASTERS if named == ["all"] else named:
+            try:
+                forecaster_class(name)
+            except DustcastError as error:
+                if name in named:
+                    raise
+                unavailable[name] = str(error)
+            else:
+                names.append(name)
+        return cls(settings, names, unavailable, start, leads)
+
+    def run(
+        self, panels: Sequence[Panel], most_origins: int, seed: int, progress: Progress
+    ) -> tuple[Comparison, tuple[int, ...]]:
+        """The comparison, and the leads to rank on."""
+        settings, steps = self.settings, sorted({panel.grid.step_minutes for panel in panels})
+        if len(steps) > 1:
+            raise DustcastError(f"the sites have steps of {steps} minutes; choose one with --step")
+        leads, device = parse_leads(self.leads, steps[0]), resolve_device(settings.device)
+        models = [
+            create_forecaster(name, spec_for(settings, name, steps[0], leads, seed), device) for name in self.names
+        ]
+        start = self.test_from
+        if start is None:
+            start = float(np.quantile(measured_times(panels, settings.model.targets), _TRAINING_SHARE))
+        comparison = compare(models, panels, start, thresholds_of(settings), most_origins, progress)
+        comparison.failures.update(self.unavailable)
+        return comparison, leads
+
+
+def output_paths(out: Path, sources: Sequence[Path]) -> tuple[Path, Path]:
+    """The report and the CSV. A name that ends in neither .html nor .csv is taken for a folder."""
+    stem = out if out.suffix.lower() in (".html", ".csv") else out / "compare.html"
+    paths = stem.with_suffix(".html"), stem.with_suffix(".csv")
+    for path in paths:
+        if path.resolve() in {source.resolve() for source in sources}:
+            raise DustcastError(f"--out would overwrite the readings in {path}; choose another name")
+    try:
+        stem.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DustcastError(f"cannot write in {stem.parent}: {error.strerror}") from None
+    return paths
+
+
+def _listed(texts: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(name.strip() for text in texts for name in text.split(",") if name.strip()))

@@ -1,0 +1,69 @@
+"""A month's findings, in the terminal and as a page."""
+
+import numpy as np
+
+from dustcast.analysis.monthly import tables
+from dustcast.analysis.monthly.gather import Findings
+from dustcast.core.render.figures import PALETTE, Figure
+from dustcast.core.render.page import Part, Report
+from dustcast.core.render.tables import cell_text, print_table
+from dustcast_models.data.channels import CHANNELS
+
+_TERMINAL_SITES = 30
+
+
+def print_month(findings: Findings) -> None:
+    print(f"{tables.title(findings)} ({findings.month.timezone})\n")
+    for label, value in tables.facts(findings).items():
+        print(f"  {label:<26}{cell_text(value)}")
+    print()
+    print_table(tables.site_table(findings, _TERMINAL_SITES))
+    print_table(tables.alert_table(findings))
+    print_table(tables.trip_table(findings))
+    if skill := tables.skill_table(findings):
+        print_table(skill)
+    else:
+        print(tables.NO_SKILL)
+
+
+def month_page(findings: Findings) -> Report:
+    zone = findings.month.timezone
+    summary = f"What the sensors measured, what was done about it, and how the forecasts fared. Days are in {zone}."
+    parts = [
+        Part("Day by day", [_hours_figure(findings), _work_figure(findings)]),
+        Part("Work", [tables.alert_table(findings), tables.trip_table(findings)]),
+        Part("Forecasts", [tables.skill_table(findings) or tables.NO_SKILL]),
+        Part("Sites", [tables.site_table(findings)]),
+    ]
+    return Report(f"Dust report: {tables.title(findings)}", summary, parts, tables.facts(findings))
+
+
+def _hours_figure(findings: Findings) -> Figure:
+    exposures = [site.air.exposure for site in findings.sites.values()]
+    series = {
+        CHANNELS[target].label: np.sum([own[target].hours_over for own in exposures if target in own], axis=0)
+        for target in tables.measured_targets(findings)
+    }
+    return _daily_bars(findings, "Hours over the threshold, summed over sites", "site-hours", series, PALETTE)
+
+
+def _work_figure(findings: Findings) -> Figure:
+    month, work = findings.month, findings.work
+    times = {
+        "Dust alerts": [alert.opened_at.timestamp() for alert in work.alerts("exceedance")],
+        "Trips": [trip.at.timestamp() for trip in work.trips],
+    }
+    series = {name: np.bincount(month.day_of(each), minlength=len(month.days)) for name, each in times.items()}
+    return _daily_bars(findings, "Alerts and trips", "count", series, PALETTE[2:])
+
+
+def _daily_bars(
+    findings: Findings, title: str, unit: str, series: dict[str, np.ndarray], colours: tuple[str, ...]
+) -> Figure:
+    days = [day.day for day in findings.month.days]
+    traces = [
+        {"type": "bar", "name": name, "x": days, "y": values, "marker": {"color": colour}}
+        for (name, values), colour in zip(series.items(), colours, strict=False)
+    ]
+    layout = {"showlegend": True, "xaxis": {"tick0": 1, "dtick": 2}, "yaxis": {"rangemode": "nonnegative"}}
+    return Figure(title, traces, findings.month.name, unit, layout=layout)

@@ -1,0 +1,56 @@
+"""The forecasts that a replay acts on: a model fitted before the replay begins, through the live serving code."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dustcast.planning.decision_points import CautiousForecast
+from dustcast.settings.load import Settings
+from dustcast_models.data.arrays import Floats, Ints
+from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.errors import DustcastError
+from dustcast_models.evaluation.backtest import fit_before, forecast_from
+from dustcast_models.forecasters import create_forecaster
+from dustcast_models.forecasters.simple import RecentPattern
+from dustcast_models.modelling.forecaster import Forecaster, Progress
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """Each site's origins index a panel that has that site alone. `notes` tell of a model that was not fitted."""
+
+    by_site: dict[str, CautiousForecast]
+    models: list[str]
+    notes: list[str]
+
+
+def make_forecasts(
+    settings: Settings, panels: Sequence[Panel], start: float, under_penalty: float, device: str, progress: Progress
+) -> Forecasts:
+    pieces: dict[str, list[tuple[Ints, Floats]]] = defaultdict(list)
+    models, notes = set[str](), []
+    for step in sorted({panel.grid.step_minutes for panel in panels}):
+        alike = [panel for panel in panels if panel.grid.step_minutes == step]
+        spec = replace(settings.model.spec(step), under_penalty=under_penalty)
+        fitted = create_forecaster(settings.model.name, spec, device)
+        model: Forecaster | None = fitted
+        try:
+            fit_before(fitted, alike, start, progress)
+        except DustcastError as error:
+            model = None
+            notes.append(f"{fitted.name} could not be fitted, so {RecentPattern.name} stands in for it. {error}")
+        # Only `p_exceed` depends on thresholds, and no rule reads it.
+        for block in forecast_from(model, spec, alike, start, lambda _site, _target: np.inf, progress):
+            rows, columns = block.issued.origins
+            models.update(block.issued.models)
+            for row in np.unique(rows):
+                pieces[block.panel.sites[row]].append(
+                    (columns[rows == row], block.issued.forecast.cautious[rows == row])
+                )
+    by_site = {}
+    for site, parts in pieces.items():
+        columns, cautious = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        by_site[site] = CautiousForecast(Origins(np.zeros_like(columns), columns), settings.model.targets, cautious)
+    return Forecasts(by_site, sorted(models), notes)

@@ -1,0 +1,1 @@
+"""Readings as buckets and panels: history, the windows of a cycle, and corrections."""

@@ -1,0 +1,73 @@
+"""Adds history in one step, needing neither Redis nor the service: segments count once their marker exists."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+
+from dustcast.buckets.history import History, latest_of
+from dustcast.store.archive import IMPORTS, Archive, Segment, sequence_at
+from dustcast.store.blobs import Blobs
+from dustcast.store.db import shard_of
+from dustcast.store.roster import Latest, merge_latest
+from dustcast_models.data.channels import Kind
+
+_BUFFERED_ROWS = 1_000_000
+
+
+def commit_import(blobs: Blobs, history: History, chunks: Iterable[tuple[Kind, pa.Table]], now: float) -> Latest:
+    """If `chunks` raises, nothing is added. A later row wins over an earlier one."""
+    import_id = f"i{secrets.token_hex(8)}"
+    staged: list[tuple[Kind, int, Segment]] = []
+    buffered: dict[tuple[Kind, int], list[pa.Table]] = defaultdict(list)
+    latest: Latest = {}
+
+    def stage() -> None:
+        for (kind, shard), parts in buffered.items():
+            sequence = sequence_at(now) + len(staged)
+            staged.append((kind, shard, history.raw[kind].append(shard, pa.concat_tables(parts), sequence, import_id)))
+        buffered.clear()
+
+    try:
+        rows = 0
+        for kind, table in chunks:
+            latest = merge_latest(latest, latest_of(kind, table))
+            coded = table["site"].combine_chunks().dictionary_encode()
+            shards = np.array([shard_of(site) for site in coded.dictionary.to_pylist()], dtype=np.uint8)
+            row_shards = shards[coded.indices.to_numpy()]
+            for shard in np.unique(shards):
+                buffered[kind, int(shard)].append(table.filter(row_shards == shard))
+            rows += len(table)
+            if rows >= _BUFFERED_ROWS:
+                stage()
+                rows = 0
+        stage()
+        blobs.put(f"{IMPORTS}/{import_id}", b"")
+    except BaseException:
+        for kind, shard, segment in staged:
+            history.raw[kind].delete(shard, segment)
+        raise
+    for kind, shard in {(kind, shard) for kind, shard, _ in staged}:
+        _drop_earlier_copies(history.raw[kind], shard, import_id)
+    return latest
+
+
+def _drop_earlier_copies(archive: Archive, shard: int, import_id: str) -> None:
+    """The new copy is the one to keep, since it must win over different values that were stored in between."""
+
+    def rows_of(segment: Segment) -> pa.Table:
+        return archive.load(shard, [segment]).drop_columns("sequence")
+
+    # The import stands without this. The worker may merge a segment away meanwhile.
+    with suppress(OSError):
+        alike: dict[tuple[int, int, int], list[Segment]] = defaultdict(list)
+        for segment in archive.segments(shard):
+            alike[segment.earliest, segment.latest, segment.rows].append(segment)
+        for group in alike.values():
+            *earlier, newest = sorted(group, key=lambda segment: segment.sequence)
+            for old in earlier if newest.source == import_id else ():
+                if old.source != import_id and rows_of(old).equals(rows_of(newest)):
+                    archive.delete(shard, old)

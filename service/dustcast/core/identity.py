@@ -1,0 +1,42 @@
+"""What may name a site or a lane."""
+
+import re
+
+MAX_ID_LENGTH = 128
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+class BadValue(ValueError):
+    """A value that cannot be used. `cause` is one of a few fixed words, for counting; the message is for people."""
+
+    def __init__(self, cause: str, reason: str, ahead: float | None = None) -> None:
+        """`ahead` is how many seconds a refused time was from the present."""
+        super().__init__(reason)
+        self.cause, self.ahead = cause, ahead
+
+
+def site_id(value: object) -> str:
+    if value is None:
+        raise BadValue("bad_id", "a site is required")
+    site = lane_id(value)
+    if not site.strip():
+        raise BadValue("bad_id", "a site id cannot be blank")
+    if site in (".", ".."):
+        raise BadValue("bad_id", "a site cannot be called . or .., which no URL can name")
+    return site
+
+
+def lane_id(value: object) -> str:
+    """Lanes 1, 1.0 and "1" are one lane. A reading with no lane has lane ""."""
+    if value is None:
+        return ""
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        value = str(int(value))
+    if not isinstance(value, str):
+        raise BadValue("bad_id", "an id must be text or a whole number")
+    if len(value) > MAX_ID_LENGTH:
+        raise BadValue("bad_id", f"an id can have at most {MAX_ID_LENGTH} characters")
+    if _UNPRINTABLE.search(value):
+        raise BadValue("bad_id", "an id cannot hold control characters")
+    return value

@@ -1,0 +1,1 @@
+"""Tables, figures and pages, for a terminal, a browser or a file."""

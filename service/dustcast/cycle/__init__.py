@@ -1,1 +1,0 @@
-"""The work of each quarter-hour: smooth, forecast, decide."""

@@ -1,0 +1,116 @@
+"""One attempt at one message."""
+
+import asyncio
+import logging
+import socket
+import ssl
+from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+
+import httpx
+
+from dustcast.core.clock import Clock
+from dustcast.delivery.formats import KINDS
+from dustcast.settings.webhooks import WebhookSettings
+from dustcast.store.outbox import Message
+
+REPLY_BYTES = 16_384
+LONGEST_PAUSE_SECONDS = 3600
+_THROTTLED_SECONDS = 5
+# A refused connection fails at once, so thousands of waiting messages would otherwise keep a core busy.
+_UNREACHABLE_SECONDS = 1
+
+# Below WARNING these log addresses, which hold the chat services' tokens.
+for _name in ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy"):
+    logging.getLogger(_name).addFilter(lambda record: record.levelno >= logging.WARNING)
+
+
+@dataclass(frozen=True)
+class Result:
+    """`error` is empty for a delivery, and never quotes the address or the reply. `pause` is for the whole webhook."""
+
+    error: str = ""
+    pause: float = 0
+    gone: bool = False
+
+
+def open_client() -> httpx.AsyncClient:
+    return httpx.AsyncClient(
+        headers={
+            "content-type": "application/json; charset=utf-8",
+            "accept-encoding": "identity",
+            "user-agent": "dustcast",
+        },
+        timeout=None,
+        follow_redirects=False,
+        limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),
+        # HTTPS_PROXY and its kin are followed, but no proxy can reach this machine's own receivers.
+        mounts={"all://127.0.0.1": None, "all://localhost": None, "all://[::1]": None},
+    )
+
+
+async def send(client: httpx.AsyncClient, webhook: WebhookSettings, message: Message, clock: Clock) -> Result:
+    kind = KINDS[webhook.kind]
+    try:
+        post = kind.post(webhook, message, clock())
+        # One deadline for it all, since a receiver that drips bytes would never meet a timeout between reads.
+        async with (
+            asyncio.timeout(webhook.timeout_seconds),
+            client.stream("POST", post.url, content=post.body, headers=post.headers) as response,
+        ):
+            reply = await _read_start(response)
+    except TimeoutError:
+        return Result(f"no answer within {webhook.timeout_seconds:g} s")
+    except Exception as error:
+        return Result(_name_cause(error), _UNREACHABLE_SECONDS if isinstance(error, httpx.ConnectError) else 0)
+
+    refusal = kind.refusal(reply)
+    if response.is_success and refusal is None:
+        return Result(pause=kind.gap_seconds)
+    causes = [] if response.is_success else [f"HTTP {response.status_code}"]
+    if response.is_redirect:
+        causes.append("redirects are not followed")
+    elif refusal:
+        causes.append(refusal.reason)
+    pause = max(_asked_pause(response, clock()), refusal.pause if refusal else 0, kind.gap_seconds)
+    return Result(": ".join(causes), pause, gone=response.status_code == HTTPStatus.GONE)
+
+
+async def _read_start(response: httpx.Response) -> bytes:
+    reply = b""
+    async for chunk in response.aiter_raw():
+        reply += chunk
+        if len(reply) > REPLY_BYTES:
+            break
+    return reply[:REPLY_BYTES]
+
+
+def _asked_pause(response: httpx.Response, now: float) -> float:
+    asked = response.headers.get("retry-after", "").strip()
+    try:
+        if asked.isdigit():
+            seconds = float(asked)
+        else:
+            moment = parsedate_to_datetime(asked)
+            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - now
+    except (ValueError, OverflowError):
+        return _THROTTLED_SECONDS if response.status_code == HTTPStatus.TOO_MANY_REQUESTS else 0
+    return min(max(seconds, 0), LONGEST_PAUSE_SECONDS)
+
+
+def _name_cause(error: BaseException) -> str:
+    """Words of our own: the library's may quote the address or the reply."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return "the receiver's certificate is not trusted"
+        if isinstance(cause, ssl.SSLError):
+            return "the receiver does not speak TLS as expected"
+        if isinstance(cause, socket.gaierror):
+            return "the host name was not found"
+        cause = cause.__cause__ or cause.__context__
+    if isinstance(error, httpx.ConnectError):
+        return "could not connect"
+    return f"the exchange broke off ({type(error).__name__})"

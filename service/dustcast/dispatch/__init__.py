@@ -1,1 +1,0 @@
-"""Turns measurements and forecasts into alerts and plans, with no I/O."""

@@ -1,1 +1,0 @@
-"""Reads the tables that users have, and writes tables out again."""

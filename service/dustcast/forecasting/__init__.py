@@ -1,0 +1,1 @@
+"""Serves, trains and scores the forecasting models."""

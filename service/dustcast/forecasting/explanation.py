@@ -1,0 +1,58 @@
+"""What moved a site's latest forecast. A worker computes it on request, since only workers hold the models."""
+
+import math
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from dustcast.buckets.history import History
+from dustcast.buckets.panels import window_at
+from dustcast.core.clock import utc
+from dustcast.forecasting.serving_models import ServingModels
+from dustcast_models.errors import DustcastError
+from dustcast_models.serving.explaining import GROUPS, explain
+
+
+class Effect(BaseModel):
+    group: str = Field(description=f"One of {', '.join(GROUPS)}.")
+    effect: float = Field(description="How much the group raised `expected`, in the target's unit.")
+
+
+class ExplainedPoint(BaseModel):
+    """`usual` and the `effects` add up to `expected`."""
+
+    target: str
+    lead_minutes: int
+    usual: float = Field(description="The site's recent mean.")
+    expected: float
+    effects: list[Effect] = Field(description="The largest first; a group that moved nothing is left out.")
+
+
+class Explained(BaseModel):
+    site: str
+    origin: datetime
+    model: str
+    points: list[ExplainedPoint]
+
+
+def explain_site(history: History, models: ServingModels, site: str, origin: int) -> dict[str, Any]:
+    """The worker's job. It uses the readings and the model as they are now, as a repeated cycle would."""
+    panel = window_at(history, site, origin)
+    spec = history.settings.model.spec(panel.grid.step_minutes)
+    if not panel.values.keys() & spec.targets:
+        raise DustcastError("the readings behind the site's latest forecast are no longer stored")
+    found = explain(models.loaded(spec.step_minutes).model, spec, panel, 0, panel.length - 1)
+    points = [
+        ExplainedPoint(
+            target=target,
+            lead_minutes=lead,
+            usual=round(usual, 3),
+            expected=round(expected, 3),
+            effects=[Effect(group=group, effect=round(effect, 3)) for group, effect in found.ranked(target, lead)],
+        )
+        for target, usual, path in zip(found.targets, found.usual.tolist(), found.expected.tolist(), strict=True)
+        for lead, expected in zip(found.leads, path, strict=True)
+        if math.isfinite(usual + expected)
+    ]
+    return Explained(site=site, origin=utc(origin), model=found.model, points=points).model_dump(mode="json")

@@ -1,0 +1,53 @@
+"""Forecasts a shard's sites from their windows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from dustcast.buckets.panels import LivePanels
+from dustcast.forecasting.serving_models import ServingModels
+from dustcast.planning.freshness import are_recent, is_stale
+from dustcast.settings.load import Settings
+from dustcast.store.roster import Latest
+from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.serving.issuing import Issued, issue_forecasts
+
+
+@dataclass(frozen=True)
+class ShardForecast:
+    """The air sites of one shard and grid.
+
+    `panel` is measured and fused, not cleaned, and ends with the latest closed bucket. A row that is not among the
+    origins of `issued` is stale, or has no closed bucket yet.
+    """
+
+    shard: int
+    now: float
+    panel: Panel
+    issued: Issued
+
+
+def forecast_shard(models: ServingModels, live: LivePanels, shard: int, latest: Latest) -> Iterator[ShardForecast]:
+    """One for each grid that has a site with a pollutant."""
+    settings, now = live.settings, live.now
+    for whole in live.of(shard):
+        rows = np.flatnonzero(whole.last_measured(POLLUTANTS) >= 0)
+        if not len(rows):
+            continue
+        panel = whole if len(rows) == len(whole.sites) else whole.take(rows)
+        spec = settings.model.spec(panel.grid.step_minutes)
+        origins = live_origins(settings, panel, latest, now)
+        thresholds = settings.thresholds([panel.sites[row] for row in origins.rows], spec.targets)
+        issued = issue_forecasts(models.for_step(spec.step_minutes), spec, panel, origins, thresholds)
+        yield ShardForecast(shard, now, panel, issued)
+
+
+def live_origins(settings: Settings, panel: Panel, latest: Latest, now: float) -> Origins:
+    """Each site's latest bucket with a measured target, unless the site is stale."""
+    columns, rules = panel.last_measured(settings.model.targets), [settings.site(site) for site in panel.sites]
+    reporting = [not is_stale(own, latest.get(site, {}), now) for site, own in zip(panel.sites, rules, strict=True)]
+    recent = (columns >= 0) & are_recent(rules, np.arange(len(rules)), panel.ends[columns], now)
+    rows = np.flatnonzero(recent & reporting)
+    return Origins(rows, columns[rows])

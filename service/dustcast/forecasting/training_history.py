@@ -1,0 +1,84 @@
+"""How much history is stored, and a part of it that is small enough to train on."""
+
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from dustcast.buckets.history import History
+from dustcast.buckets.history_panels import NoReadingsError, panels_from_history
+from dustcast.core.clock import Clock
+from dustcast.settings.load import Settings
+from dustcast.store.db import REDIS_ERRORS, SHARDS, shard_of
+from dustcast.store.log import Log
+from dustcast.store.model_records import Extent
+from dustcast.store.roster import Latest
+from dustcast_models.data.grid import DAY
+from dustcast_models.data.panel import Panel
+from dustcast_models.data.readings import seconds
+
+# A site gives at most this many buckets: over a year of quarter-hours. All the sites together give at most the second.
+_SITE_BUCKETS, _ALL_BUCKETS = 40_000, 1_500_000
+_MOST_SITES = 500
+
+
+def air_sites_by_step(settings: Settings, latest: Latest) -> dict[int, dict[str, float]]:
+    """For each step in use, when each of its air sites last reported."""
+    steps: dict[int, dict[str, float]] = {}
+    for site, times in latest.items():
+        if "air" in times:
+            steps.setdefault(settings.site(site).step_minutes, {})[site] = times["air"]
+    return dict(sorted(steps.items()))
+
+
+@dataclass(frozen=True)
+class TrainingHistory:
+    history: History
+    log: Log
+    clock: Clock
+
+    def panels(self, step: int, sites: Mapping[str, float]) -> list[Panel]:
+        """The latest history of `sites`, or of a sample of them that changes from day to day."""
+        end = max(sites.values())
+        start, extent = end - _SITE_BUCKETS * step * 60, self.extent()
+        stored_seconds = end - max(start, extent.earliest if extent else start)
+        count = min(_MOST_SITES, int(_ALL_BUCKETS * step * 60 / max(stored_seconds, 1)))
+        day = int(end // DAY)
+
+        def preference(site: str) -> tuple[bool, int, int]:
+            # A shard is as good as a random sample, and reading few of them skips most of the archive.
+            return sites[site] < end - 2 * DAY, (shard_of(site) + day) % SHARDS, zlib.crc32(f"{day} {site}".encode())
+
+        chosen, panels, until = sorted(sites, key=preference)[:count], list[Panel](), None
+        # History from years ago, imported beside a few days of live readings, lies before a long gap.
+        while _filled_steps(panels) < _SITE_BUCKETS // 4:
+            earliest = extent is None or start < extent.earliest
+            try:
+                panels = panels_from_history(self.history, self.clock(), chosen, start, until) + panels
+            except NoReadingsError:
+                if earliest and not panels:
+                    raise
+            if earliest:
+                break
+            start, until = start - _SITE_BUCKETS * step * 60, start
+        return panels
+
+    def extent(self) -> Extent | None:
+        """From the names of the archive's files, and from the fullest shard of the log, where a backfill would show."""
+        segments = [segment for shard in range(SHARDS) for segment in self.history.raw["air"].segments(shard)]
+        rows = sum(segment.rows for segment in segments)
+        segments += [segment for shard in range(SHARDS) for segment in self.history.smoothed.segments(shard)]
+        times = [time for segment in segments for time in (segment.earliest, segment.latest)]
+        backlog = []
+        with suppress(*REDIS_ERRORS):
+            backlog = self.log.backlog()
+        if any(backlog) and (logged := self.log.tail(int(np.argmax(backlog))).readings.get("air")):
+            times += np.quantile(seconds(logged["time"]), [0, 1]).tolist()
+            rows += len(logged) * sum(backlog) // max(backlog)
+        return Extent(earliest=min(times), latest=max(times), rows=rows) if times else None
+
+
+def _filled_steps(panels: list[Panel]) -> int:
+    return sum(int((panel.channel("air_count") > 0).any(axis=0).sum()) for panel in panels)

@@ -1,1 +1,0 @@
-"""The one path by which readings get in."""

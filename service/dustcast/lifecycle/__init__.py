@@ -1,1 +1,0 @@
-"""Training, promotion and live scoring of the models that serve."""

@@ -1,1 +1,0 @@
-"""What the commands that work on history share: its panels, backtests and studies."""

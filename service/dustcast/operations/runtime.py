@@ -1,0 +1,155 @@
+"""Builds each store once, and the stages that work on them. Code below `operations` is handed only what it uses."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+
+from dustcast.alerts.changes import AlertChanges
+from dustcast.alerts.routes import Routes
+from dustcast.buckets.history import History, by_own_names
+from dustcast.buckets.imports import commit_import
+from dustcast.buckets.in_service import ActiveRoster, CorrectedWindows
+from dustcast.buckets.updating import BucketUpdater
+from dustcast.core.clock import Clock
+from dustcast.delivery.chats import Digests
+from dustcast.forecasting.serving_models import ServingModels
+from dustcast.forecasting.training import Trainer
+from dustcast.forecasting.training_history import TrainingHistory
+from dustcast.readings.intake import Intake
+from dustcast.settings.current import CurrentSettings
+from dustcast.settings.load import Settings, load_settings
+from dustcast.store.alerts import AlertStore
+from dustcast.store.blobs import Blobs
+from dustcast.store.db import REDIS_ERRORS, SHARDS, Database
+from dustcast.store.forecasts import Forecasts
+from dustcast.store.jobs import Jobs
+from dustcast.store.keys import Keys
+from dustcast.store.leases import Leases
+from dustcast.store.log import Log, Tail
+from dustcast.store.log_writer import LogWriter
+from dustcast.store.outbox import Outbox
+from dustcast.store.private_redis import private_redis, private_url
+from dustcast.store.registry import Registry
+from dustcast.store.rejections import Rejections
+from dustcast.store.routes import RouteStore
+from dustcast.store.sessions import Sessions
+from dustcast.store.site_edits import SiteEditStore
+from dustcast.store.skill import SkillStore
+from dustcast.store.stats import Stats
+from dustcast_models.data.channels import Kind
+from dustcast_models.errors import DustcastError
+
+
+class Runtime:
+    """Making one touches neither Redis nor the disk. Read `settings` each time, because a reload replaces it."""
+
+    def __init__(self, settings: Settings, clock: Clock = time.time, config: Path | None = None) -> None:
+        self.clock, self._private_redis_stopped = clock, False
+        url, storage = settings.redis_url, settings.storage_url
+        self.db = db = Database(
+            url.get_secret_value() if url else private_url(settings.data_dir), settings.redis_min_replicas
+        )
+        self.blobs = blobs = Blobs(storage.get_secret_value() if storage else settings.data_dir)
+        self.site_edits = SiteEditStore(blobs)
+        self.current = current = CurrentSettings(settings, config, self.site_edits.current)
+
+        # The stores, in the order of the data.
+        self.log, self.rejections, self.roster = Log(db), Rejections(db), ActiveRoster(db, current)
+        self.history, self.windows = History(blobs, self._read_tail, current), CorrectedWindows(db, current)
+        self.registry, self.forecasts, self.skill = Registry(blobs), Forecasts(db, blobs), SkillStore(db)
+        self.alerts, self.outbox = AlertStore(db, blobs), Outbox(db)
+        self.jobs, self.leases, self.stats, self.sessions = Jobs(db), Leases(db), Stats(db), Sessions(db)
+
+        self.bucket_updater = BucketUpdater(self.history, self.windows, self.roster, self.log, self.leases, clock)
+        self.training_history = TrainingHistory(self.history, self.log, clock)
+        self.trainer = Trainer(self.registry, current, clock)
+        self.alert_changes = AlertChanges(self.alerts, current, clock)
+        self.routes = Routes(RouteStore(db), self.alerts, self.alert_changes, self.leases, current, clock)
+        self.digests = Digests(self.outbox, self.alerts, self.roster, self.leases, current, clock)
+
+    @property
+    def settings(self) -> Settings:
+        return self.current.settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        self.current.settings = settings
+
+    @classmethod
+    def for_command(cls, config: Path | None, data_dir: Path | None) -> Self:
+        """For commands that work whether or not the service is running."""
+        runtime = cls(load_settings(config, data_dir=data_dir), config=config)
+        runtime._private_redis_stopped = runtime.settings.redis_url is None and not runtime.db.reachable()
+        runtime.current.reload()
+        return runtime
+
+    @contextmanager
+    def redis_running(self) -> Iterator[None]:
+        """For a command that needs what is in Redis: runs the private server for as long, if the service is stopped."""
+        with ExitStack() as stack:
+            if self._private_redis_stopped:
+                if not self.settings.data_dir.is_dir():
+                    raise DustcastError(
+                        f"there is no data folder {self.settings.data_dir}; give the service's --data-dir"
+                    )
+                stack.enter_context(private_redis(self.settings.data_dir))
+                self._private_redis_stopped = False
+                stack.callback(setattr, self, "_private_redis_stopped", True)
+            yield
+
+    @property
+    def admin_key_file(self) -> Path:
+        return self.settings.data_dir / "admin.key"
+
+    @property
+    def unarchived_marker(self) -> Path:
+        """Exists while the private Redis may hold readings that the archive lacks, as after a crash."""
+        return self.settings.data_dir / "redis" / "unarchived"
+
+    @cached_property
+    def keys(self) -> Keys:
+        if self.settings.admin_key:
+            return Keys(self.blobs, self.settings.admin_key.get_secret_value())
+        return Keys(
+            self.blobs, self.admin_key_file.read_text().strip() if os.access(self.admin_key_file, os.R_OK) else None
+        )
+
+    def make_data_dir(self) -> None:
+        try:
+            self.settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise DustcastError(f"cannot use the data folder: {error}") from None
+
+    def import_readings(self, chunks: Iterable[tuple[Kind, pa.Table]]) -> None:
+        """Adds all of the readings to the archive, or none."""
+        self.make_data_dir()
+        aliases = self.settings.aliases()
+        named = ((kind, by_own_names(table, aliases)) for kind, table in chunks)
+        latest = commit_import(self.blobs, self.history, named, self.clock())
+        # A worker would find the sites by itself, a little later.
+        with suppress(*REDIS_ERRORS):
+            self.roster.advance(latest)
+
+    def new_intake(self) -> Intake:
+        """Each event loop needs its own."""
+        writer = LogWriter(self.db, self.settings.limits.backlog_bytes)
+        return Intake(writer, self.roster, self.rejections, self.current, self.clock)
+
+    def serving_models(self, device: str) -> ServingModels:
+        return ServingModels(self.registry, self.stats, self.clock, device)
+
+    def _read_tail(self, shard: int) -> Tail:
+        return self._abandoned_tails[shard] if self._private_redis_stopped else self.log.tail(shard)
+
+    @cached_property
+    def _abandoned_tails(self) -> list[Tail]:
+        if not self.unarchived_marker.exists():
+            return [Tail()] * SHARDS
+        with self.redis_running():
+            return [self.log.tail(shard) for shard in range(SHARDS)]

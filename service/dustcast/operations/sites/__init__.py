@@ -1,0 +1,1 @@
+"""A site's standing, series, air quality index, diagnostics and edits."""

@@ -1,0 +1,194 @@
+"""A site's air quality index, and the highest of all sites, as measured and as forecast."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from dustcast.buckets.panels import site_panel
+from dustcast.core.clock import utc
+from dustcast.operations.runtime import Runtime
+from dustcast.planning.freshness import are_recent, is_stale, is_usable
+from dustcast.store.db import SHARDS
+from dustcast.store.forecasts import StoredForecast
+from dustcast_models import health
+from dustcast_models.aqi import STANDARDS, StandardName
+from dustcast_models.aqi.panels import forecast_indices, measured_indices
+from dustcast_models.aqi.scales import Doubles
+from dustcast_models.aqi.standard import Indices
+from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.panel import Panel
+from dustcast_models.data.reading_flags import PARTICLES
+from dustcast_models.modelling.forecaster import FORECAST_FIELDS
+
+_EXPECTED = FORECAST_FIELDS.index("expected")
+
+
+class Level(BaseModel):
+    site: str | None = None
+    valid_at: datetime | None = Field(default=None, description="The end of the hour, or day, that it describes.")
+    index: int | None = Field(default=None, description="Null when the standard withholds it for lack of data.")
+    category: str | None = None
+    local_category: str | None = Field(default=None, description="In the standard's own language.")
+    primary: str | None = Field(default=None, description="The first of `primaries`.")
+    primaries: list[str] = Field(default=[], description="The pollutants with the highest sub-index.")
+    sub_indices: dict[str, int] = {}
+    highest_sub_index: int | None = None
+    missing: list[str] = Field(default=list(POLLUTANTS), description="Not measured, faulty, or short of hours.")
+    rolling_sub_indices: dict[str, int] = Field(default={}, description="For cn-2012: PM over 24 h, ozone over 8 h.")
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return (
+            -1 if self.index is None else self.index,
+            -1 if self.highest_sub_index is None else self.highest_sub_index,
+        )
+
+
+class SiteAqi(Level):
+    standard: StandardName
+    stale: bool = Field(description="True when the figures are the last known, not those of the present.")
+    stuck: list[str] = Field(default=[], description="Pollutants given at the value on which their sensor has stuck.")
+    forecast: list[Level] = Field(default=[], description="Hour by hour, from the `expected` forecast.")
+
+
+class HighestAqi(SiteAqi):
+    counted_sites: int
+    stale_sites: int = Field(description="Sites with pollutants that are left out because they have fallen silent.")
+
+
+def site_aqi(runtime: Runtime, site: str, standard: StandardName) -> SiteAqi:
+    """Uses every reading that has been acknowledged, up to the site's latest closed bucket with data."""
+    settings, now, latest = runtime.settings.site(site), runtime.clock(), runtime.roster.of(site)
+    grid, silent = settings.grid, is_stale(settings, latest, now)
+    last = grid.last_closed(now)
+    if silent and "air" in latest:
+        last = min(last, int(grid.index(latest["air"])))
+    # A day of averages, a day before it for sensor health, and the time for which a site may lag.
+    panel = site_panel(runtime.history, site, range(last - 3 * grid.steps_per_day - 1, last + 1))
+    columns, fresh = _latest_columns(runtime, panel, now)
+    if columns[0] < 0:
+        return SiteAqi(site=site, standard=standard, stale=silent)
+    stuck, stored = _last_known(panel, int(columns[0])), runtime.forecasts.latest(site)
+    cleaned = _pollutants(panel)
+    panel = replace(cleaned, values={**cleaned.values, **{name: panel.values[name] for name in stuck}})
+    level = _level(standard, measured_indices(standard, panel, columns), (0, 0), site, panel.ends[columns[0]])
+    stale = bool(stuck) or not fresh[0]
+    ahead = () if stale else _highest_ahead(runtime, standard, panel, {site: stored} if stored else {}, now)
+    return SiteAqi(**dict(level), standard=standard, stale=stale, stuck=stuck, forecast=[level for _, level in ahead])
+
+
+def highest_aqi(runtime: Runtime, standard: StandardName) -> HighestAqi:
+    """As of the last cycle, leaving out stale sites and those under maintenance. Each hour names its own site."""
+    now, settings = runtime.clock(), runtime.settings
+    highest, ahead = Level(), dict[int, Level]()
+    counted = stale = 0
+    for shard in range(SHARDS):
+        forecasts = runtime.forecasts.all_latest([shard])
+        for whole in runtime.windows.read(shard, now, long=False):
+            columns, fresh = _latest_columns(runtime, whole, now)
+            working = np.array([not settings.site(site).maintenance for site in whole.sites], dtype=bool)
+            rows = np.flatnonzero(fresh & working)
+            counted, stale = counted + len(rows), stale + int((working & ~fresh & (columns >= 0)).sum())
+            if not len(rows):
+                continue
+            panel = _pollutants(whole).take(rows)
+            indices = measured_indices(standard, panel, columns[rows])
+            row = _highest_row(indices, 0)
+            level = _level(standard, indices, (row, 0), panel.sites[row], panel.ends[columns[rows[row]]])
+            highest = max(highest, level, key=lambda level: level.rank)
+            for lead, level in _highest_ahead(runtime, standard, panel, forecasts, now):
+                ahead[lead] = max(ahead.get(lead, level), level, key=lambda level: level.rank)
+    forecast = [ahead[lead] for lead in sorted(ahead)]
+    return HighestAqi(
+        **dict(highest),
+        standard=standard,
+        stale=not counted,
+        forecast=forecast,
+        counted_sites=counted,
+        stale_sites=stale,
+    )
+
+
+def _pollutants(panel: Panel) -> Panel:
+    kept = {name: panel.values[name] for name in (*POLLUTANTS, "marks") if name in panel.values}
+    return health.clean(replace(panel, values=kept))
+
+
+def _last_known(panel: Panel, column: int) -> list[str]:
+    """The stuck pollutants, if every particle reading is one. Like a silent site, it still has last known figures."""
+    present = [name for name in POLLUTANTS if not np.isnan(panel.channel(name)[0, column])]
+    stuck = []
+    for name in present:
+        faults = [kind for kind, found in health.faults(panel, name).items() if found[0, column]]
+        if faults == ["stuck"] and panel.channel(name)[0, column] > 0:
+            stuck.append(name)
+    particles = set(present) & set(PARTICLES)
+    return stuck if particles and particles <= set(stuck) else []
+
+
+def _latest_columns(runtime: Runtime, panel: Panel, now: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each site's last bucket with a pollutant, or -1, and whether that is recent."""
+    columns, rules = panel.last_measured(POLLUTANTS), [runtime.settings.site(site) for site in panel.sites]
+    return columns, (columns >= 0) & are_recent(rules, np.arange(len(rules)), panel.ends[columns], now)
+
+
+def _highest_ahead(
+    runtime: Runtime, standard: StandardName, panel: Panel, forecasts: Mapping[str, StoredForecast], now: float
+) -> Iterator[tuple[int, Level]]:
+    """For each lead in minutes, the level of the panel's highest site."""
+    usable = {
+        row: stored
+        for row, site in enumerate(panel.sites)
+        if (stored := forecasts.get(site))
+        and stored.step_minutes == panel.grid.step_minutes
+        and is_usable(runtime.settings.site(site), stored.origin, stored.step_minutes, now)
+    }
+    if not usable:
+        return
+    values = {row: stored.values[:, _EXPECTED] for row, stored in usable.items()}
+    starts = panel.grid.index([stored.origin for stored in usable.values()]) - panel.first
+    width = max(panel.length, int(starts.max())) + max(block.shape[1] for block in values.values())
+    targets = {target for stored in usable.values() for target in stored.targets}
+    expected = {target: np.full((len(panel.sites), width), np.nan, np.float32) for target in targets}
+    for (row, stored), start in zip(usable.items(), starts.tolist(), strict=True):
+        for target, series in zip(stored.targets, values[row], strict=True):
+            expected[target][row, start : start + len(series)] = series
+    steps, indices = forecast_indices(standard, panel, expected)
+    for position, step in enumerate(steps):
+        row = _highest_row(indices, position)
+        if not np.isnan(indices.highest[row, position]):
+            end = panel.grid.end(panel.span.stop - 1 + step)
+            yield step * panel.grid.step_minutes, _level(standard, indices, (row, position), panel.sites[row], end)
+
+
+def _highest_row(indices: Indices, position: int) -> int:
+    keys = np.nan_to_num([indices.highest[:, position], indices.index[:, position]], nan=-1)
+    return int(np.lexsort(keys)[-1])
+
+
+def _level(name: StandardName, indices: Indices, cell: tuple[int, int], site: str, end: np.ndarray) -> Level:
+    def known(figures: Mapping[str, Doubles]) -> dict[str, int]:
+        return {pollutant: int(sub[cell]) for pollutant, sub in figures.items() if not np.isnan(sub[cell])}
+
+    standard, subs = STANDARDS[name], known(indices.sub_indices)
+    index = None if np.isnan(indices.index[cell]) else int(indices.index[cell])
+    highest = max(subs.values(), default=None)
+    category = None if index is None else standard.category(index)
+    named = index is not None and index > standard.primary_above
+    primaries = [pollutant for pollutant, sub in subs.items() if named and sub == highest]
+    return Level(
+        site=site,
+        valid_at=utc(int(end)),
+        index=index,
+        category=category.name if category else None,
+        local_category=category.local_name if category else None,
+        primary=next(iter(primaries), None),
+        primaries=primaries,
+        sub_indices=subs,
+        highest_sub_index=highest,
+        missing=[pollutant for pollutant in POLLUTANTS if pollutant not in subs],
+        rolling_sub_indices=known(indices.rolling),
+    )

@@ -1,0 +1,235 @@
+"""Rename, retire or delete a site, put it under maintenance, or exclude its channels for a period.
+
+Each edit is stored before it is carried out, so `finish_edits` can complete one whose process was killed.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+import numpy as np
+
+from dustcast.buckets.panels import site_panel
+from dustcast.core.errors import Conflict, Invalid, NotFound
+from dustcast.core.identity import BadValue, site_id
+from dustcast.operations.runtime import Runtime
+from dustcast.operations.sites.lookup import exists, require_site
+from dustcast.operations.sites.moving import end_alerts, holding_data, move
+from dustcast.planning.alert import Alert
+from dustcast.settings.devices import Exclusion
+from dustcast.settings.edits import Edits, SiteEdit
+from dustcast.settings.site import SiteSettings
+from dustcast.store.db import shard_of
+from dustcast.store.jobs import JobError
+from dustcast.store.leases import BusyError
+from dustcast.store.skill import KEPT_DAYS
+from dustcast_models.data.channels import CHANNELS, POLLUTANTS
+from dustcast_models.data.grid import DAY
+from dustcast_models.data.panel import LOOKBACK
+
+log = logging.getLogger(__name__)
+
+_LEASE = "the edits of sites"
+_FEED_OF = {"traffic": "traffic_from", "weather": "weather_from"}
+
+
+def rename(runtime: Runtime, old: str, new: str, by: str, *, merge: bool = False) -> None:
+    """The old id stays as an alias, so devices that still send it lose nothing."""
+    with _editing(runtime, by) as edits:
+        if edits.renamed.get(old) == new:
+            return
+        require_site(runtime, old)
+        if _checked(new) == old:
+            raise Invalid("the new id is the same as the old")
+        if (owner := runtime.settings.aliases().get(new, old)) != old and new not in edits.renamed:
+            raise Conflict(f"{new!r} is an alias of {owner!r} in the configuration; take it out there first")
+        if exists(runtime, new) and not merge:
+            raise Conflict(f"there is already a site {new!r}; ask to merge the two, which cannot be undone")
+        others = {name: new if to == old else to for name, to in edits.renamed.items() if name != new}
+        edits.renamed = others | {old: new}
+        moved = edits.sites.pop(old, SiteEdit())
+        if (kept := edits.sites.setdefault(new, moved)) is not moved:
+            for exclusion in moved.exclusions.values():
+                _add(kept, exclusion)
+        _store(runtime, edits)
+        move(runtime, old, new, by)
+        # Tells every process to count the sites again.
+        _store(runtime, edits)
+    _decide_again(runtime, new)
+
+
+def release(runtime: Runtime, name: str, by: str) -> None:
+    """Frees the old id of a renamed site for use by another."""
+    with _editing(runtime, by) as edits:
+        if (new := edits.renamed.pop(name, None)) is None:
+            raise NotFound("no site was renamed from that id")
+        if name in runtime.current.configured.sites and new not in runtime.current.configured.sites:
+            raise Conflict(f"{new!r} would lose its settings; first give it the table of {name!r} in the file")
+        _store(runtime, edits)
+
+
+def delete(runtime: Runtime, site: str, by: str) -> None:
+    """Removes every record for good. A device that goes on sending creates the site anew."""
+    with _editing(runtime, by, finishing=site) as edits:
+        only_refused = runtime.rejections.of(_checked(site), runtime.clock())
+        if site not in edits.deleting and not only_refused:
+            require_site(runtime, site)
+        edits.deleting.add(site)
+        _store(runtime, edits)
+        _finish(runtime, edits, by)
+    _decide_again(runtime, site)
+
+
+def set_retired(runtime: Runtime, site: str, retired: bool, by: str) -> None:
+    with _editing(runtime, by) as edits:
+        require_site(runtime, site)
+        limit = runtime.settings.limits.sites
+        if not retired and edits.of(site).retired and len(runtime.roster.all()) >= limit:
+            raise Conflict(f"there are already {limit:,} sites, which is the limit (limits.sites)")
+        edits.of(site).retired = retired
+        _store(runtime, edits)
+        if retired:
+            _stand_down(runtime, site, by, "the site was retired")
+    _decide_again(runtime, site)
+
+
+def set_maintenance(runtime: Runtime, site: str, maintenance: bool, by: str) -> None:
+    with _editing(runtime, by) as edits:
+        require_site(runtime, site)
+        edit = edits.of(site)
+        # Only a difference from the configuration is kept, so that a later edit of the file is not ignored.
+        edit.maintenance = None
+        if edits.over(runtime.current.configured).site(site).maintenance != maintenance:
+            edit.maintenance = maintenance
+        _store(runtime, edits)
+    _decide_again(runtime, site)
+
+
+def exclude(runtime: Runtime, site: str, exclusion: Exclusion, by: str) -> int:
+    """Returns the exclusion's number. The readings stay, so `include` undoes it."""
+    with _editing(runtime, by) as edits:
+        require_site(runtime, site)
+        own = runtime.settings.site(site)
+        _check_exclusion(site, own, exclusion)
+        number = _add(edits.of(site), exclusion)
+        _store(runtime, edits)
+        if set(exclusion.channels).intersection(POLLUTANTS):
+            _withdraw(runtime, site, exclusion, by)
+    _decide_again(runtime, site)
+    return number
+
+
+def include(runtime: Runtime, site: str, number: int, by: str) -> None:
+    with _editing(runtime, by) as edits:
+        if edits.of(site).exclusions.pop(number, None) is None:
+            raise NotFound("the site has no exclusion with that number")
+        _store(runtime, edits)
+    _decide_again(runtime, site)
+
+
+def finish_edits(runtime: Runtime) -> None:
+    """Completes what was cut short, and moves readings that a process stored before it learned of a rename."""
+    edits = runtime.site_edits.load()
+    if edits.deleting or holding_data(runtime, edits.renamed) or _unsettled(runtime, edits):
+        with suppress(BusyError), runtime.leases.hold(_LEASE, wait=0):
+            runtime.current.reload()
+            _finish(runtime, runtime.site_edits.load(), "dustcast")
+
+
+@contextmanager
+def _editing(runtime: Runtime, by: str, finishing: str | None = None) -> Iterator[Edits]:
+    with runtime.leases.hold(_LEASE):
+        runtime.current.reload()
+        edits = runtime.site_edits.load()
+        if finishing not in edits.deleting:
+            _finish(runtime, edits, by)
+        yield edits
+
+
+def _finish(runtime: Runtime, edits: Edits, by: str) -> None:
+    for old in holding_data(runtime, edits.renamed):
+        move(runtime, old, edits.renamed[old], by)
+    for site in _unsettled(runtime, edits):
+        _stand_down(runtime, site, by, "the site was retired")
+    for site in sorted(edits.deleting):
+        move(runtime, site, None, by)
+        edits.deleting.remove(site)
+        edits.sites.pop(site, None)
+        edits.renamed = {old: new for old, new in edits.renamed.items() if new != site}
+        _store(runtime, edits)
+        log.info("site %r was deleted by %s", site, by)
+
+
+def _unsettled(runtime: Runtime, edits: Edits) -> list[str]:
+    """Retired sites that still have an alert or a forecast."""
+    store = runtime.alerts
+    retired = [site for site, edit in edits.sites.items() if edit.retired]
+    return [site for site in retired if runtime.forecasts.latest(site) or store.open_alerts(site)]
+
+
+def _store(runtime: Runtime, edits: Edits) -> None:
+    runtime.site_edits.save(edits)
+    runtime.current.reload()
+
+
+def _add(edit: SiteEdit, exclusion: Exclusion) -> int:
+    numbers = {held.model_dump_json(): number for number, held in edit.exclusions.items()}
+    number = numbers.get(exclusion.model_dump_json(), max(edit.exclusions, default=0) + 1)
+    edit.exclusions[number] = exclusion
+    return number
+
+
+def _stand_down(runtime: Runtime, site: str, by: str, note: str) -> None:
+    """For a site that cycles will no longer see, and so could never clear."""
+    with runtime.leases.forecasts(shard_of(site)):
+        end_alerts(runtime, site, by, note)
+        runtime.forecasts.forget(site)
+
+
+def _check_exclusion(site: str, own: SiteSettings, exclusion: Exclusion) -> None:
+    try:
+        exclusion.check_order(own.grid.timezone)
+    except ValueError as error:
+        raise Invalid(str(error)) from None
+    for name in exclusion.channels if "channels" in exclusion.model_fields_set else ():
+        feeders = getattr(own, _FEED_OF.get(CHANNELS[name].group, ""), None)
+        if feeders and site not in feeders:
+            raise Invalid(f"this site's {name} comes from {', '.join(feeders)}; exclude it there")
+
+
+def _withdraw(runtime: Runtime, site: str, exclusion: Exclusion, by: str) -> None:
+    """Takes back what rested on excluded pollutants."""
+    grid, now, note = runtime.settings.site(site).grid, runtime.clock(), "its readings were excluded"
+    (start, end), last = exclusion.span(grid.timezone), grid.last_closed(now)
+    # Live scores are running sums, from which the excluded period cannot be taken out.
+    if start < now and end > now - KEPT_DAYS * DAY:
+        runtime.skill.forget(site)
+    window = site_panel(runtime.history, site, range(last - LOOKBACK[grid.step_minutes].targets, last + 1))
+    if all(np.isnan(window.channel(name)).all() for name in POLLUTANTS):
+        _stand_down(runtime, site, by, note)
+    elif start < grid.end(last) and end > grid.start(last):
+        # A cycle would take the gap for an outage, and keep the truck coming.
+        with runtime.leases.forecasts(shard_of(site)):
+            end_alerts(runtime, site, by, note, partial(_rests_on, exclusion))
+            runtime.forecasts.forget(site)
+
+
+def _rests_on(exclusion: Exclusion, alert: Alert) -> bool:
+    return alert.kind == "exceedance" and not alert.manual and set(alert.pollutants) <= set(exclusion.channels)
+
+
+def _decide_again(runtime: Runtime, site: str) -> None:
+    """So that no truck leaves on the old state before the next cycle, which does the same if this fails."""
+    if runtime.stats.workers():
+        with suppress(JobError):
+            runtime.jobs.call("settle", shard=shard_of(site))
+            runtime.jobs.call("forecast", shard=shard_of(site), now=runtime.clock())
+            runtime.jobs.call("finish")
+
+
+def _checked(site: str) -> str:
+    try:
+        return site_id(site)
+    except BadValue as refusal:
+        raise Invalid(str(refusal)) from None

@@ -1,0 +1,93 @@
+"""The places and times at which to decide: one a site in a live cycle, every bucket of every site in a replay."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dustcast.planning.freshness import are_recent
+from dustcast.planning.thresholds import DEPTH
+from dustcast.settings.site import SiteSettings
+from dustcast_models.data.arrays import Floats, Ints
+from dustcast_models.data.panel import Origins, Panel
+
+
+class CautiousForecast(NamedTuple):
+    """The part of a forecast that thresholds act on. `cautious` is [origins, targets, every step ahead]."""
+
+    origins: Origins
+    targets: tuple[str, ...]
+    cautious: Floats
+
+
+NO_FORECASTS = CautiousForecast(
+    Origins(np.empty(0, np.int64), np.empty(0, np.int64)), (), np.empty((0, 0, 1), np.float32)
+)
+
+
+@dataclass(frozen=True)
+class DecisionPoints:
+    """`at` is each moment's forecast origin, or else its latest closed bucket. `rules` has one entry a panel row."""
+
+    panel: Panel
+    rules: Sequence[SiteSettings]
+    at: Origins
+    now: np.ndarray
+    cautious: dict[str, Floats]  # [moments, leads] by pollutant; NaN where there is no forecast
+    leads: int
+    earlier: Panel  # what came before `panel`
+
+    @cached_property
+    def ends(self) -> Ints:
+        return self.panel.ends[self.at.columns]
+
+    def setting(self, read: Callable[[SiteSettings], float]) -> np.ndarray:
+        """A site's setting, for each moment."""
+        return np.array([read(rules) for rules in self.rules], dtype=np.float64)[self.at.rows]
+
+    def steps(self, minutes: np.ndarray) -> np.ndarray:
+        """How many buckets cover so many minutes."""
+        return np.asarray(np.ceil(minutes / self.panel.grid.step_minutes))
+
+    def latest(self, values: np.ndarray) -> np.ndarray:
+        """Each moment's cell of a [sites, steps] array."""
+        picked: np.ndarray = values[self.at.rows, self.at.columns]
+        return picked
+
+    def windows(self, values: Floats, steps: int) -> Floats:
+        """[moments, steps] of a [sites, steps] array, ending with each moment's own bucket."""
+        return replace(self.panel, values={"values": values}).windows("values", self.at, steps)
+
+
+def gather_points(
+    panel: Panel, rules: Sequence[SiteSettings], at: Origins, now: np.ndarray, ahead: CautiousForecast
+) -> DecisionPoints:
+    """Gives each moment its site's latest forecast, unless that is stale. `at` names the latest closed buckets."""
+    origins, leads = ahead.origins, ahead.cautious.shape[2]
+    keys = origins.rows * panel.length + origins.columns
+    order = np.argsort(keys)
+    # A place of -1 picks the appended entry, which belongs to no site.
+    chosen = np.append(order, len(order))[
+        np.searchsorted(keys[order], at.rows * panel.length + at.columns, "right") - 1
+    ]
+    rows, columns = np.append(origins.rows, -1)[chosen], np.append(origins.columns, 0)[chosen]
+    fresh = (rows == at.rows) & are_recent(rules, at.rows, last_heard(panel, panel.ends[columns]), now)
+    cautious = {}
+    for place, target in enumerate(ahead.targets):
+        cautious[target] = np.full((len(fresh), leads), np.nan, dtype=np.float32)
+        cautious[target][fresh] = ahead.cautious[chosen[fresh], place]
+    columns = np.where(fresh, columns, at.columns)
+    # Yesterday's curve is a reference, and judging its health takes the day before that.
+    reach = max(2 * panel.grid.steps_per_day, max(site.dynamic_n for site in rules) + DEPTH) + 1
+    first = max(int(columns.min()) - reach, 0)
+    recent = panel.between(first, panel.length)
+    return DecisionPoints(
+        recent, rules, Origins(at.rows, columns - first), now, cautious, leads, panel.between(0, first)
+    )
+
+
+def last_heard(panel: Panel, bucket_ends: np.ndarray) -> np.ndarray:
+    """The latest time that a reading in such a bucket can carry: a coarse site stamps the start of its period."""
+    return np.asarray(bucket_ends - (panel.grid.step_seconds if panel.grid.step_minutes > 15 else 0))

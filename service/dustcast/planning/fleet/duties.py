@@ -1,0 +1,163 @@
+"""The stretches of time in which a truck can work, and the timing of a sequence of calls within one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from dustcast.core.clock import utc
+from dustcast.planning.fleet.plan import Place, Standing, Visit
+from dustcast.planning.fleet.stops import Stop
+from dustcast.planning.fleet.travel import Travel
+from dustcast.settings.dispatch import parse_hours
+from dustcast.settings.fleet import FleetSettings, Truck
+from dustcast_models.data.grid import DAY
+
+
+@dataclass(frozen=True)
+class Refill:
+    place: Place
+    work_seconds: int
+
+
+Call = Stop | Refill
+
+
+@dataclass(eq=False)
+class Duty:
+    """What is left of one truck's shift. It ends at `home`."""
+
+    name: str
+    truck: Truck
+    home: Refill
+    origin: Place
+    water_litres: int
+    start: int
+    end: int
+    calls: list[Call] = field(default_factory=list)
+
+    def suits(self, stop: Stop) -> bool:
+        return (
+            stop.truck in (None, self.name)
+            and stop.job.equipment in self.truck.equipment
+            and stop.job.water_litres <= self.truck.tank_litres
+            and self.start <= stop.latest
+            and stop.earliest < self.end
+        )
+
+
+def refills_of(fleet: FleetSettings) -> dict[str, Refill]:
+    return {
+        name: Refill(Place(name=name, latitude=point.latitude, longitude=point.longitude), 60 * point.refill_minutes)
+        for name, point in (fleet.depots | fleet.refills).items()
+    }
+
+
+def duties_of(
+    name: str, truck: Truck, home: Refill, standing: Standing, timezone: str, now: float, until: float
+) -> list[Duty]:
+    """The shift that is under way goes on from the truck's standing; a later one begins at the depot, full."""
+    free_at = math.ceil(max(now, standing.free_at.timestamp()))
+    duties = []
+    for start, end in _shifts(truck, ZoneInfo(timezone), now):
+        if start < until and end > free_at:
+            place, water = (standing.place, standing.water_litres) if start <= now else (home.place, truck.tank_litres)
+            duties.append(Duty(name, truck, home, place, min(water, truck.tank_litres), max(start, free_at), end))
+    return duties
+
+
+def _shifts(truck: Truck, zone: ZoneInfo, now: float) -> list[tuple[int, int]]:
+    """From yesterday to the day after tomorrow. Shifts that touch or overlap are one."""
+    midnight = datetime.combine(datetime.fromtimestamp(now, zone), time())
+    spans = sorted(
+        tuple(
+            int((midnight + timedelta(seconds=day * DAY + offset)).replace(tzinfo=zone).timestamp())
+            for offset in (start, start + length)
+        )
+        for start, length in map(parse_hours, truck.shifts)
+        for day in range(-1, 3)
+    )
+    merged: list[tuple[int, int]] = []
+    for start, end in spans:
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def drive(duty: Duty, calls: Sequence[Call], travel: Travel) -> list[Visit] | None:
+    """Each call as early as it may be, then the way home; None if a window, the tank or the shift forbids it.
+
+    A truck waits where it is, and sets off just in time.
+    """
+    if not calls and duty.origin == duty.home.place:
+        return []
+    visits = []
+    place, clock, water = duty.origin, duty.start, duty.water_litres
+    for number, call in enumerate([*calls, duty.home]):
+        seconds, km = travel.leg(place, call.place)
+        arrival = clock + seconds
+        if isinstance(call, Stop):
+            arrival, water = max(arrival, call.earliest), water - call.job.water_litres
+            if arrival > call.latest or water < 0:
+                return None
+        else:
+            water = duty.truck.tank_litres
+        if arrival > duty.end:
+            return None
+        place, clock = call.place, arrival + call.work_seconds
+        visits.append(
+            Visit(
+                kind="pass" if isinstance(call, Stop) else "refill" if number < len(calls) else "return",
+                place=place,
+                leave_at=utc(arrival - seconds),
+                arrive_at=utc(arrival),
+                finish_at=utc(clock),
+                drive_minutes=round(seconds / 60, 1),
+                drive_km=round(km, 2),
+                water_left_litres=water,
+                job=call.job if isinstance(call, Stop) else None,
+            )
+        )
+    return visits
+
+
+def routed_stops(duties: Sequence[Duty]) -> set[Stop]:
+    return {call for duty in duties for call in duty.calls if isinstance(call, Stop)}
+
+
+def accepted_calls(calls: Sequence[Call]) -> list[Call]:
+    return [call for call in calls if isinstance(call, Refill) or call.promised]
+
+
+def shorten(duty: Duty, calls: list[Call], travel: Travel) -> bool:
+    """Gives the duty these calls, less needless refills, if they can be driven."""
+    for option in (_without_idle_refills(duty, calls), calls):
+        if drive(duty, option, travel) is not None:
+            duty.calls = option
+            return True
+    return False
+
+
+def _without_idle_refills(duty: Duty, calls: Sequence[Call]) -> list[Call]:
+    """Leaves out each refill that the water on board makes needless."""
+    needs = [0]
+    for call in calls:
+        if isinstance(call, Stop):
+            needs[-1] += call.job.water_litres
+        else:
+            needs.append(0)
+    kept: list[Call] = []
+    water, trips = duty.water_litres - needs[0], iter(needs[1:])
+    for call in calls:
+        if isinstance(call, Stop):
+            kept.append(call)
+            continue
+        need = next(trips)
+        if need > water:
+            kept.append(call)
+            water = duty.truck.tank_litres
+        water -= need
+    return kept

@@ -1,0 +1,116 @@
+"""Routes as users see them. Every time is UTC."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, computed_field
+
+from dustcast.planning.alert import Record, Urgency
+from dustcast.settings.dispatch import Equipment
+
+Cause = Literal[
+    "no_position", "no_equipment", "tank_too_small", "off_shift", "out_of_reach", "short_of_trucks", "too_many_stops"
+]
+PassKey = tuple[str, datetime]
+
+_EXPLANATIONS: dict[Cause, str] = {
+    "no_position": "The site has no latitude and longitude, and no travel matrix names it.",
+    "no_equipment": "No truck that may take it has the equipment.",
+    "tank_too_small": "A pass needs more water than any suitable truck carries.",
+    "off_shift": "No suitable truck is on shift during its time window.",
+    "out_of_reach": "No suitable truck can get there in its time window and be back by the end of its shift.",
+    "short_of_trucks": "Dropped: the trucks are busy with work that is accepted or at least as urgent.",
+    "too_many_stops": "Dropped: there are more stops than can be planned, and this is among the least urgent.",
+}
+
+
+class Place(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    latitude: float | None = None
+    longitude: float | None = None
+
+    @property
+    def coordinates(self) -> tuple[float, float] | None:
+        """In GeoJSON's order."""
+        return None if self.longitude is None or self.latitude is None else (self.longitude, self.latitude)
+
+
+class Job(Record):
+    """One pass of an alert's plan."""
+
+    alert: str
+    due_at: datetime
+    earliest: datetime = Field(description="The pass may begin between `earliest` and `latest`.")
+    latest: datetime
+    urgency: Urgency
+    equipment: Equipment
+    water_litres: int
+    accepted: bool = Field(description="Its alert is acknowledged, so it keeps its truck and its time.")
+
+    @property
+    def key(self) -> PassKey:
+        return self.alert, self.due_at
+
+
+class Visit(Record):
+    kind: Literal["pass", "refill", "return"]
+    place: Place
+    leave_at: datetime = Field(description="When to set off for this place.")
+    arrive_at: datetime
+    finish_at: datetime
+    drive_minutes: float
+    drive_km: float
+    water_left_litres: int = Field(description="In the tank afterwards.")
+    job: Job | None = Field(default=None, description="Null unless it is a pass.")
+
+
+class Standing(Record):
+    """Where a truck is taken to be once the work that it has begun is over."""
+
+    place: Place
+    free_at: datetime
+    water_litres: int
+
+
+class Route(Record):
+    truck: str
+    depot: Place
+    origin: Place = Field(description="Where the first visit is driven from.")
+    visits: tuple[Visit, ...] = ()
+    standing: Standing
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def drive_km(self) -> float:
+        return round(sum(visit.drive_km for visit in self.visits), 1)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def drive_minutes(self) -> float:
+        return round(sum(visit.drive_minutes for visit in self.visits), 1)
+
+
+class Unrouted(Record):
+    place: Place
+    job: Job
+    reason: Cause
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def message(self) -> str:
+        return _EXPLANATIONS[self.reason]
+
+
+class RoutePlan(Record):
+    planned_at: datetime | None = Field(default=None, description="Null until routes have been planned.")
+    stale: bool = Field(default=False, description="The last plan is over two cycles old, or planning failed.")
+    error: str | None = Field(default=None, description="Why the last attempt to plan failed.")
+    awaiting_plan: int = Field(default=0, description="Passes that are new or reassigned since the plan was made.")
+    timezone: str = Field(default="UTC", description="That of the shifts.")
+    routes: tuple[Route, ...] = ()
+    unrouted: tuple[Unrouted, ...] = Field(default=(), description="Passes that no truck will make, most urgent first.")
+
+    def route(self, truck: str) -> Route | None:
+        return next((route for route in self.routes if route.truck == truck), None)

@@ -1,0 +1,108 @@
+"""The routing problem in PyVRP's terms. Driving time is the cost, and each stop has a prize for its urgency."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import pyvrp
+from pyvrp.exceptions import PenaltyBoundWarning
+from pyvrp.stop import MaxRuntime, MultipleCriteria, NoImprovement
+
+from dustcast.planning.alert import URGENCIES
+from dustcast.planning.fleet.duties import Call, Duty, Refill, routed_stops
+from dustcast.planning.fleet.stops import Stop
+from dustcast.planning.fleet.travel import Travel
+
+# More than the seconds of any detour, so that no stop is dropped to save driving.
+_LEAST_PRIZE = 20_000
+# More than the stops that one stop could displace.
+_URGENCY_FACTOR = 40
+_RIGHT_OF_WAY = 10_000
+
+
+def level(stop: Stop) -> int:
+    """Its urgency, with accepted work above all."""
+    return len(URGENCIES) if stop.promised else URGENCIES.index(stop.job.urgency)
+
+
+def prize(stop: Stop) -> int:
+    """By urgency; within one, a first pass before a later one, and then the higher peak."""
+    return int(_LEAST_PRIZE * _URGENCY_FACTOR ** level(stop) * (1 + stop.first_pass + min(stop.excess, 10) / 10))
+
+
+def improve(
+    duties: Sequence[Duty], stops: Sequence[Stop], refills: Sequence[Refill], travel: Travel, deadline: float
+) -> None:
+    """Replaces each duty's calls, which must be feasible, with the best found by `deadline` on the monotonic clock."""
+    data = _problem(duties, stops, refills, travel)
+    activities: dict[Call, pyvrp.Activity] = {}
+    activities |= {stop: pyvrp.Activity(pyvrp.ActivityType.CLIENT, number) for number, stop in enumerate(stops)}
+    activities |= {refill: pyvrp.Activity(pyvrp.ActivityType.DEPOT, number) for number, refill in enumerate(refills)}
+    routes = [
+        pyvrp.Route(data, [activities[call] for call in duty.calls], number)
+        for number, duty in enumerate(duties)
+        if any(isinstance(call, Stop) for call in duty.calls)
+    ]
+    patience = NoImprovement(100 + 20 * len(stops))
+    highest = max(map(prize, stops))
+    penalties = pyvrp.PenaltyParams(solutions_between_updates=50, max_penalty=2.0 * highest)
+    with warnings.catch_warnings(action="ignore", category=PenaltyBoundWarning):
+        best = pyvrp.solve(
+            data,
+            MultipleCriteria([MaxRuntime(max(deadline - time.monotonic(), 0)), patience]),
+            collect_stats=False,
+            params=pyvrp.SolveParams(penalty=penalties),
+            initial_solution=pyvrp.Solution(data, routes),
+        ).best
+    found = {route.vehicle_type(): list(route)[1:-1] for route in best.routes()}
+    kept = {stops[step.idx] for steps in found.values() for step in steps if step.is_client()}
+    if not best.is_feasible() or any(stop.promised for stop in routed_stops(duties) - kept):
+        return
+    for number, duty in enumerate(duties):
+        duty.calls = [stops[step.idx] if step.is_client() else refills[step.idx] for step in found.get(number, [])]
+
+
+def _problem(
+    duties: Sequence[Duty], stops: Sequence[Stop], refills: Sequence[Refill], travel: Travel
+) -> pyvrp.ProblemData:
+    zero = min(duty.start for duty in duties)
+    # PyVRP charges a depot's service time at the start of a route too, so routes start and end at depots of their own.
+    ends = list(dict.fromkeys(place for duty in duties for place in (duty.origin, duty.home.place)))
+    depots = [pyvrp.Depot(travel.index[refill.place], service_duration=refill.work_seconds) for refill in refills]
+    depots += [pyvrp.Depot(travel.index[place]) for place in ends]
+    # A stop that only some trucks may take asks for a kind of load that only those carry.
+    needs = list(dict.fromkeys((stop.job.equipment, stop.truck) for stop in stops))
+    needs = [need for need in needs if not all(_meets(duty, *need) for duty in duties)]
+    clients = [
+        pyvrp.Client(
+            travel.index[stop.place],
+            [stop.job.water_litres, *(_RIGHT_OF_WAY * (need == (stop.job.equipment, stop.truck)) for need in needs)],
+            service_duration=stop.work_seconds,
+            tw_early=max(stop.earliest - zero, 0),
+            tw_late=stop.latest - zero,
+            prize=prize(stop),
+            required=False,
+        )
+        for stop in stops
+    ]
+    vehicles = [
+        pyvrp.VehicleType(
+            capacity=[duty.truck.tank_litres, *(_RIGHT_OF_WAY * len(stops) * _meets(duty, *need) for need in needs)],
+            # Water already used takes up room until the first refill.
+            initial_load=[duty.truck.tank_litres - duty.water_litres, *(0 for _ in needs)],
+            start_depot=len(refills) + ends.index(duty.origin),
+            end_depot=len(refills) + ends.index(duty.home.place),
+            tw_early=duty.start - zero,
+            tw_late=duty.end - zero,
+            reload_depots=list(range(len(refills))),
+        )
+        for duty in duties
+    ]
+    locations = [pyvrp.Location(*(place.coordinates or (0, 0))) for place in travel.index]
+    seconds: list[Any] = [travel.seconds]
+    return pyvrp.ProblemData(locations, clients, depots, vehicles, seconds, seconds)
+
+
+def _meets(duty: Duty, equipment: str, truck: str | None) -> bool:
+    return equipment in duty.truck.equipment and truck in (None, duty.name)

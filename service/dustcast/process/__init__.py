@@ -1,1 +1,0 @@
-"""What a long-running process needs: its log, its children, retried work and HTTPS."""

@@ -1,0 +1,1 @@
+"""The ways in for readings: HTTP bodies, devices, MQTT and files."""

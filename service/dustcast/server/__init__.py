@@ -1,0 +1,1 @@
+"""The processes: the API's, the worker's and training's."""

@@ -1,0 +1,94 @@
+"""Puts the HTTP application together."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from starlette.types import ASGIApp
+
+from dustcast.operations.runtime import Runtime
+from dustcast.web.api import (
+    alerts,
+    aqi,
+    commissioning,
+    deliveries,
+    devices,
+    export,
+    forecasts,
+    metrics,
+    models,
+    probes,
+    readings,
+    routes,
+    sites,
+    skill,
+)
+from dustcast.web.api.ingest_middleware import IngestMiddleware
+from dustcast.web.console.routes import router as console
+from dustcast.web.errors import handle_errors, problems
+
+log = logging.getLogger(__name__)
+
+# In the order of the API's documentation. Commissioning's DELETE matches any path under /sites, so it follows alerts.
+_KEYED = (
+    *(readings, devices, sites, forecasts, aqi),
+    *(alerts, routes, deliveries),
+    *(models, skill, commissioning, export, metrics),
+)
+_KEYED_ERRORS = problems(
+    {
+        401: "The key is missing, unknown or revoked.",
+        403: "The key's role does not allow this.",
+        422: "The request is not valid; `detail` says why.",
+        503: "Redis, the archive or a worker is unavailable. See Retry-After.",
+    }
+)
+
+
+def create_app(runtime: Runtime) -> ASGIApp:
+    app = FastAPI(
+        title="dustcast",
+        summary="Readings in; dust forecasts and dispatch alerts out.",
+        version=version("dustcast"),
+        license_info={"name": "Apache-2.0", "identifier": "Apache-2.0"},
+        lifespan=_lifespan,
+        redoc_url=None,
+    )
+    app.state.runtime = runtime
+    handle_errors(app)
+    for module in _KEYED:
+        app.include_router(module.router, responses=_KEYED_ERRORS)
+    app.include_router(probes.router)
+    app.include_router(console, include_in_schema=False)
+    return IngestMiddleware(app, runtime)
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    runtime: Runtime = app.state.runtime
+    await asyncio.to_thread(runtime.current.reload)
+    app.state.intake = runtime.new_intake()
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(app.state.intake.close)
+        stack.callback(asyncio.create_task(_watch_settings(runtime)).cancel)
+        if runtime.settings.mqtt:
+            # The library is an extra.
+            from dustcast.readings.mqtt import Subscriber
+
+            subscriber = Subscriber(
+                runtime.settings.mqtt, runtime.settings.limits.body_bytes, runtime.leases, app.state.intake
+            )
+            stack.push_async_callback(subscriber.stop)
+        yield
+
+
+async def _watch_settings(runtime: Runtime) -> None:
+    while True:
+        await asyncio.sleep(1)
+        try:
+            await asyncio.to_thread(runtime.current.reload)
+        except Exception:
+            log.exception("the settings could not be reloaded")

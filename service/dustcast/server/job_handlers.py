@@ -1,0 +1,63 @@
+"""The jobs that a worker can be given, by name."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from dustcast.buckets.panels import LivePanels
+from dustcast.core.clock import CYCLE_SECONDS
+from dustcast.forecasting.explanation import explain_site
+from dustcast.operations.runtime import Runtime
+from dustcast.server.shard_cycle import run_shard
+from dustcast.store.db import REDIS_ERRORS
+from dustcast_models.errors import DustcastError
+
+log = logging.getLogger(__name__)
+
+
+class JobHandlers:
+    def __init__(self, runtime: Runtime, device: str) -> None:
+        self._runtime = runtime
+        self._models = runtime.serving_models(device)
+        self._live = LivePanels(runtime.windows, runtime.settings, 0)
+        self._lock = threading.Lock()
+        self._jobs: dict[str, Callable[..., object]] = {
+            "settle": lambda shard: runtime.bucket_updater.update(shard, runtime.clock()),
+            "forecast": self._forecast,
+            "finish": self._finish,
+            "explain": partial(explain_site, runtime.history, self._models),
+            "routes": runtime.routes.plan,
+        }
+
+    def run(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        self._runtime.current.reload()
+        try:
+            return {"result": self._jobs[name](**arguments)}
+        except REDIS_ERRORS:
+            # Left unanswered, the job is taken up again once Redis is back.
+            raise
+        except DustcastError as error:
+            return {"error": str(error)}
+        except Exception as error:
+            log.exception("the %s job failed", name)
+            return {"error": f"the {name} job raised {type(error).__name__}; see the worker's log"}
+
+    def _forecast(self, shard: int, now: float) -> object:
+        if abs(self._runtime.clock() - now) > CYCLE_SECONDS:
+            raise DustcastError("the cycle began too long ago, or the clock has been set; only the present is forecast")
+        # The shards of one cycle share what has been read of each other's radars.
+        with self._lock:
+            if self._live.now != now or self._live.settings is not self._runtime.settings:
+                self._live = LivePanels(self._runtime.windows, self._runtime.settings, now)
+            live = self._live
+        return run_shard(self._runtime, self._models, live, shard)
+
+    def _finish(self) -> None:
+        self._live = LivePanels(self._runtime.windows, self._runtime.settings, 0)
+        # Passes that get no truck belong in this cycle's digest.
+        try:
+            self._runtime.routes.plan()
+        finally:
+            self._runtime.digests.end_cycle()

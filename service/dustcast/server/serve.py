@@ -1,0 +1,148 @@
+"""Runs the service: a private Redis if none is configured, a worker process, and the API."""
+
+import gc
+import logging
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Literal
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from dustcast.core.children import Supervised
+from dustcast.operations.runtime import Runtime
+from dustcast.server.settings_review import faults, unknown_variables
+from dustcast.server.tls import renewing_context
+from dustcast.settings.load import TlsSettings
+from dustcast.store.db import REDIS_ERRORS
+from dustcast.store.keys import ensure_admin_key
+from dustcast.store.private_redis import private_redis
+from dustcast_models.errors import DustcastError
+
+log = logging.getLogger(__name__)
+
+Role = Literal["api", "worker", "all"]
+
+
+def serve(runtime: Runtime, role: Role = "all") -> None:
+    """Returns after SIGINT or SIGTERM, once requests are answered and readings archived."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    with running(runtime, role):
+        stopping.wait()
+        log.info("stopping")
+
+
+@contextmanager
+def running(runtime: Runtime, role: Role = "all") -> Iterator[str | None]:
+    """Gives the API's address. The worker reads `runtime.current.config` and the environment for itself."""
+    settings = runtime.settings
+    if settings.redis_url is None and role != "all":
+        raise DustcastError(f"--role {role} shares its state with other processes, so it needs DUSTCAST_REDIS_URL")
+    for fault in faults(settings) if role != "worker" else ():
+        raise DustcastError(fault)
+    for doubt in unknown_variables():
+        log.warning("%s", doubt)
+    runtime.make_data_dir()
+    with ExitStack() as stack:
+        if settings.redis_url is None:
+            stack.enter_context(private_redis(settings.data_dir))
+            runtime.unarchived_marker.touch()
+            stack.callback(_note_if_archived, runtime)
+        else:
+            _report_hazards(runtime)
+        worker = stack.enter_context(_worker(runtime)) if role != "api" else None
+        # Imported here, so that it loads while the worker does.
+        from dustcast.server.app import create_app
+
+        app = create_app(runtime)
+        if worker:
+            _await_ready(worker)
+        if role == "worker":
+            yield None
+            return
+        if settings.admin_key is None:
+            made = ensure_admin_key(runtime.admin_key_file)
+            log.info("%s is in %s", "a new admin key" if made else "the admin key", runtime.admin_key_file.resolve())
+        # What has been imported is never garbage, and scanning it would stall requests.
+        gc.freeze()
+        address = stack.enter_context(listening(app, settings.host, settings.port, settings.tls))
+        log.info("listening on %s", address)
+        yield address
+
+
+@contextmanager
+def listening(app: ASGIApp, host: str, port: int, tls: TlsSettings | None = None) -> Iterator[str]:
+    """Serves an application from a thread, and gives its address."""
+    try:
+        family = socket.getaddrinfo(host, port)[0][0]
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise DustcastError(f"cannot listen on {host}:{port}: {error.strerror}; choose another --port") from None
+    # No access log: some devices can send their key only in the address.
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,  # the app does this itself, where it matters
+        ws="none",
+        lifespan="on",
+        timeout_graceful_shutdown=20,
+    )
+    if tls:
+        config.load()
+        config.ssl = renewing_context(tls)
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    port = listener.getsockname()[1]
+    thread.start()
+    try:
+        while not server.started:
+            thread.join(0.01)
+            if not thread.is_alive():
+                raise DustcastError("the API did not start; the log says why")
+        yield f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+    finally:
+        server.should_exit = True
+        thread.join()
+        listener.close()
+
+
+@contextmanager
+def _worker(runtime: Runtime) -> Iterator[Supervised]:
+    paths = [str(path.resolve()) for path in (runtime.settings.data_dir, runtime.current.config) if path]
+    worker = Supervised(
+        "the worker", [sys.executable, "-P", "-m", "dustcast.server.worker", *paths], stdout=subprocess.PIPE
+    )
+    try:
+        yield worker
+    finally:
+        worker.stop(timeout=60)
+
+
+def _await_ready(worker: Supervised) -> None:
+    said = worker.process.stdout.readline().decode().strip() if worker.process.stdout else ""
+    if said != "ready":
+        raise DustcastError(said or "the worker did not start; the log says why")
+    worker.keep_alive()
+
+
+def _note_if_archived(runtime: Runtime) -> None:
+    with suppress(*REDIS_ERRORS):
+        if not any(runtime.log.backlog()):
+            runtime.unarchived_marker.unlink(missing_ok=True)
+
+
+def _report_hazards(runtime: Runtime) -> None:
+    try:
+        for hazard in runtime.db.hazards().values():
+            log.warning("the configured Redis can lose acknowledged readings: %s", hazard)
+    except REDIS_ERRORS as error:
+        log.warning("the configured Redis is unavailable, so requests get 503 until it answers: %s", error)

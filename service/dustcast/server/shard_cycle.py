@@ -1,0 +1,36 @@
+"""One shard's part of a cycle: forecast, decide, score."""
+
+from collections import Counter
+
+from dustcast.alerts.deciding import Decider
+from dustcast.buckets.panels import LivePanels
+from dustcast.forecasting.scoring import score_forecast
+from dustcast.forecasting.serving_models import ServingModels
+from dustcast.forecasting.shard_forecast import forecast_shard
+from dustcast.operations.runtime import Runtime
+from dustcast.store.stats import Name
+
+
+def run_shard(runtime: Runtime, models: ServingModels, live: LivePanels, shard: int) -> Counter[str]:
+    """Returns how many sites were forecast, and how many were stale."""
+    totals, now = Counter[str](), live.now
+    if not (latest := runtime.roster.all([shard])):
+        return totals
+    decider, made = Decider(runtime.alerts, runtime.stats, live.settings), []
+    with runtime.leases.forecasts(shard):
+        for each in forecast_shard(models, live, shard, latest):
+            made.append(each)
+            runtime.forecasts.publish(shard, each.panel, each.issued, now)
+            decider.decide(each)
+            counts: dict[Name, float] = {
+                ("forecasts", name): count for name, count in Counter(each.issued.models).items()
+            }
+            runtime.stats.add(counts | {"model_failures": len(each.issued.failures)})
+            forecast = len(each.issued.origins.rows)
+            totals.update(forecast=forecast, stale=len(each.panel.sites) - forecast)
+        decider.decide_unseen(shard, now, made)
+    # Last, so that a full disk costs no alert.
+    for each in made:
+        score_forecast(runtime.skill, live.settings, each)
+        runtime.forecasts.record(shard, each.panel, each.issued, now)
+    return totals

@@ -1,1 +1,0 @@
-"""One site at a time: its status, air quality index, corrections, diagnostics and edits."""

@@ -1,0 +1,1 @@
+"""The HTTP interfaces: the API, the console and the metrics."""

@@ -1,0 +1,117 @@
+"""The list of alerts, and what a dispatcher can do with them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query
+from pydantic import BaseModel, Field
+
+from dustcast.operations import alerts
+from dustcast.planning.alert import Action, Alert, AlertKind, State
+from dustcast.planning.requests import Assignment, Dismissal, Hush, Job, Note, Override
+from dustcast.planning.state import Silence
+from dustcast.store.alert_archive import AlertFilter, place_of
+from dustcast.web.api.context import Instant, KnownSite, Operator, Reader
+from dustcast.web.api.sites import NO_SITE
+from dustcast.web.context import Running
+from dustcast.web.errors import problems
+
+router = APIRouter(prefix="/v1", tags=["alerts"])
+
+_NO_ALERT = problems({404: "There is no such alert."})
+_REFUSED = _NO_ALERT | problems({409: "The alert is resolved, or its state does not allow this."})
+_NO_NOTE, _NO_REASON = Note(), Dismissal()
+
+
+class AlertPage(BaseModel):
+    alerts: list[Alert]
+    next: str | None = Field(description="Pass this as `next` to get the following page.")
+
+
+class Silences(BaseModel):
+    silences: list[Silence]
+
+
+@router.get("/alerts", summary="List alerts, newest first")
+def list_alerts(
+    _access: Reader,
+    runtime: Running,
+    site: str | None = None,
+    state: State | None = None,
+    kind: AlertKind | None = None,
+    action: Action | None = None,
+    start: Annotated[Instant | None, Query(alias="from", description="Opened at or after this time.")] = None,
+    end: Annotated[Instant | None, Query(alias="to", description="Opened before this time.")] = None,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    after: Annotated[
+        str | None, Query(alias="next", description="From the page before.", pattern="^[0-9]{1,17}-[0-9a-z]{1,32}$")
+    ] = None,
+) -> AlertPage:
+    opened, _, last_id = (after or "").partition("-")
+    wanted = AlertFilter(site, state, kind, action, start, end)
+    found = runtime.alerts.page(wanted, limit + 1, (int(opened), last_id) if after else None)
+    following = "{}-{}".format(*place_of(found[limit - 1])) if len(found) > limit else None
+    return AlertPage(alerts=found[:limit], next=following)
+
+
+@router.get("/alerts/{alert_id}", summary="One alert", responses=_NO_ALERT)
+def get_alert(_access: Reader, runtime: Running, alert_id: str) -> Alert:
+    return alerts.find(runtime, alert_id)
+
+
+@router.post("/alerts/{alert_id}/acknowledge", summary="Take an alert up", responses=_REFUSED)
+def acknowledge(access: Operator, runtime: Running, alert_id: str, order: Annotated[Note, Body()] = _NO_NOTE) -> Alert:
+    """Stops it from being escalated. Doing so again changes nothing."""
+    return alerts.acknowledge(runtime, alert_id, order, access.name)
+
+
+@router.post("/alerts/{alert_id}/assign", summary="Give an alert to a truck or crew", responses=_REFUSED)
+def assign(access: Operator, runtime: Running, alert_id: str, order: Assignment) -> Alert:
+    """This also acknowledges it."""
+    return alerts.assign(runtime, alert_id, order, access.name)
+
+
+@router.post("/alerts/{alert_id}/complete", summary="Record that a pass, or a repair, is done", responses=_REFUSED)
+def complete(access: Operator, runtime: Running, alert_id: str, order: Annotated[Note, Body()] = _NO_NOTE) -> Alert:
+    """An episode stays open until the air is clean. A job made by hand is resolved by its last pass."""
+    return alerts.complete(runtime, alert_id, order, access.name)
+
+
+@router.post("/alerts/{alert_id}/dismiss", summary="Resolve an alert without acting on it", responses=_REFUSED)
+def dismiss(
+    access: Operator, runtime: Running, alert_id: str, order: Annotated[Dismissal, Body()] = _NO_REASON
+) -> Alert:
+    """Any truck is recalled. An episode gives a new alert only if it grows more urgent or lasts another day."""
+    return alerts.dismiss(runtime, alert_id, order, access.name)
+
+
+@router.post("/alerts/{alert_id}/override", summary="Send a truck in spite of a hold", responses=_REFUSED)
+def override(access: Operator, runtime: Running, alert_id: str, order: Override) -> Alert:
+    """The override lasts for one pass."""
+    return alerts.override(runtime, alert_id, order, access.name)
+
+
+@router.post(
+    "/sites/{site:path}/jobs",
+    summary="Make a job by hand",
+    status_code=201,
+    responses=NO_SITE | problems({409: "The site already has such a job, or is under maintenance."}),
+)
+def make_job(access: Operator, runtime: Running, site: KnownSite, order: Job) -> Alert:
+    """No weather or no-spray hours hold it."""
+    return alerts.make_job(runtime, site, order, access.name)
+
+
+@router.put("/sites/{site:path}/silence", summary="Send no messages about a site for a time", responses=NO_SITE)
+def silence(access: Operator, runtime: Running, site: KnownSite, order: Hush) -> Silence:
+    """Alerts are still kept and listed. Recalls still go out, and what is still open is sent when the silence ends."""
+    return alerts.silence(runtime, site, order, access.name)
+
+
+@router.delete("/sites/{site:path}/silence", summary="End a silence early", status_code=204, responses=NO_SITE)
+def end_silence(access: Operator, runtime: Running, site: KnownSite) -> None:
+    alerts.end_silence(runtime, site, access.name)
+
+
+@router.get("/silences", summary="List the silences in force")
+def list_silences(_access: Reader, runtime: Running) -> Silences:
+    return Silences(silences=runtime.alerts.silences(runtime.clock()))

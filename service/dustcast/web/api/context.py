@@ -1,0 +1,65 @@
+"""What routes ask for: a key with some role, a site, a time."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+
+from fastapi import Depends, Path
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import BeforeValidator, WithJsonSchema
+
+from dustcast.core.errors import Forbidden
+from dustcast.core.times import parse_bound
+from dustcast.operations.runtime import Runtime
+from dustcast.operations.sites.lookup import require_site
+from dustcast.store.keys import Access, Role, digest_of
+from dustcast.web.context import Running
+from dustcast.web.errors import Unauthenticated
+
+bearer = HTTPBearer(auto_error=False, description="The admin key, or one from `dustcast keys create`.")
+
+
+async def authorise(runtime: Runtime, key: str | None, role: Role) -> Access:
+    access = None
+    if key:
+        digest = digest_of(key)
+        access = runtime.keys.remembered(digest) or await asyncio.to_thread(runtime.keys.check, digest)
+    if access is None:
+        raise Unauthenticated("a valid key is needed, as `Authorization: Bearer KEY`", "Bearer")
+    if not access.may(role):
+        raise Forbidden(f"this needs a key with the role {role}, and this one has the role {access.role}")
+    return access
+
+
+def needs(role: Role) -> Callable[..., Awaitable[Access]]:
+    async def check(runtime: Running, given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> Access:
+        return await authorise(runtime, given.credentials if given else None, role)
+
+    return check
+
+
+Reader = Annotated[Access, Depends(needs("read"))]
+Operator = Annotated[Access, Depends(needs("operator"))]
+Admin = Annotated[Access, Depends(needs("admin"))]
+
+
+def _readable_site(
+    _access: Reader, runtime: Running, site: Annotated[str, Path(description="The site's id, URL-encoded.")]
+) -> str:
+    return require_site(runtime, site)
+
+
+KnownSite = Annotated[str, Depends(_readable_site)]
+"""For paths with `{site:path}`, since an id may hold a slash. It checks for a reading key first."""
+
+
+def _instant(value: object) -> float:
+    # An unescaped + in a query arrives as a space.
+    text = str(value)
+    return parse_bound(text[:19] + text[19:].replace(" ", "+"), None)
+
+
+Instant = Annotated[
+    float, BeforeValidator(_instant), WithJsonSchema({"type": "string", "examples": ["2026-03-01T00:00:00Z"]})
+]
+"""A query's time, ISO 8601 with an offset or an epoch, as epoch seconds."""

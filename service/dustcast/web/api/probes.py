@@ -1,0 +1,30 @@
+"""Liveness and readiness, which need no key."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from dustcast.web.context import Running
+from dustcast.web.errors import problems
+
+router = APIRouter(tags=["probes"])
+
+
+class Liveness(BaseModel):
+    status: str = "ok"
+
+
+class Readiness(BaseModel):
+    status: str = "ready"
+    device: str | None = Field(description="What the workers forecast on; null if none is running.")
+    workers: int
+
+
+@router.get("/healthz", summary="Whether the process is alive")
+async def healthz() -> Liveness:
+    return Liveness()
+
+
+@router.get("/readyz", summary="Whether readings can be stored", responses=problems({503: "Redis is unavailable."}))
+def readyz(runtime: Running) -> Readiness:
+    workers = runtime.stats.workers()
+    return Readiness(device=",".join(sorted(set(workers.values()))) or None, workers=len(workers))

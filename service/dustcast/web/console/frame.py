@@ -1,0 +1,66 @@
+"""What surrounds every page: who is signed in, the chosen index, and warnings that the page cannot be trusted."""
+
+from collections.abc import Iterator
+from urllib.parse import urlencode
+
+from fastapi import Response
+
+from dustcast.core.clock import CYCLE_SECONDS
+from dustcast.delivery.records import statuses
+from dustcast.web.console.page_request import SESSION_COOKIE, PageRequest, form_token, set_cookie
+from dustcast.web.console.rendering import duration, render
+from dustcast_models.aqi import STANDARDS, StandardName
+from dustcast_models.data.grid import DAY
+
+_STANDARD_COOKIE = "dustcast_aqi"
+_STANDARD_OF_ZONE: dict[str | None, StandardName] = {"Asia/Shanghai": "cn", "Asia/Urumqi": "cn", "Asia/Seoul": "kr"}
+_LATE_SECONDS = CYCLE_SECONDS + 300
+
+
+def page(asking: PageRequest, template: str, **values: object) -> Response:
+    request, settings = asking.request, asking.runtime.settings
+    cycled_at = asking.runtime.stats.get("cycle_succeeded_at")
+
+    def address(**changes: object) -> str:
+        query = {name: value for name, value in (dict(request.query_params) | changes).items() if value is not None}
+        return f"{request.url.path}?{urlencode(query)}"
+
+    frame = {
+        "access": asking.access,
+        "may_act": asking.access.may("operator"),
+        "token": form_token(request.cookies[SESSION_COOKIE]),
+        "now": asking.now,
+        "timezone": settings.defaults.timezone or "UTC",
+        "banner": settings.banner,
+        "trucks": list(settings.fleet.trucks) if settings.fleet else [],
+        "standard": chosen_standard(asking),
+        "address": address,
+        "cycled_at": cycled_at,
+        "late": cycled_at is None or asking.now - cycled_at > _LATE_SECONDS,
+        "warnings": list(_warnings(asking, cycled_at)),
+    }
+    response = render(template, 200, **(frame | values))
+    if "aqi" in request.query_params:
+        set_cookie(request, response, _STANDARD_COOKIE, chosen_standard(asking), max_age=365 * DAY)
+    return response
+
+
+def chosen_standard(asking: PageRequest) -> StandardName:
+    wanted = asking.request.query_params.get("aqi") or asking.request.cookies.get(_STANDARD_COOKIE)
+    usual = _STANDARD_OF_ZONE.get(asking.runtime.settings.defaults.timezone, "us")
+    return next((name for name in STANDARDS if name == wanted), usual)
+
+
+def _warnings(asking: PageRequest, cycled_at: float | None) -> Iterator[str]:
+    runtime = asking.runtime
+    if not runtime.stats.workers():
+        yield "No worker is running, so no forecast or alert is being made. What you see is stale."
+    elif cycled_at is None:
+        yield "No cycle has finished yet, so there are no forecasts or alerts to show."
+    elif asking.now - cycled_at > _LATE_SECONDS:
+        yield f"The last cycle finished {duration(asking.now - cycled_at)} ago. Forecasts and alerts are stale."
+    for webhook in statuses(runtime.outbox, runtime.settings.webhooks):
+        if webhook.gone or (webhook.last_error and webhook.oldest_pending_seconds > 60):
+            yield f"Messages are not reaching the webhook {webhook.name}. Crews may not have been told."
+    if runtime.current.error:
+        yield "The last edit of the configuration was refused, so the old settings still apply. The log says why."

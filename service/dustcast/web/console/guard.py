@@ -1,0 +1,57 @@
+"""What every reply of the console has: its security headers, and errors that a person can read."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import Request, Response
+from fastapi.responses import RedirectResponse
+from fastapi.routing import APIRoute
+
+from dustcast.web.console.rendering import render
+from dustcast.web.errors import as_problem, problem_response
+
+SIGN_IN = "/console/sign-in"
+
+# plotly.js adds empty style sheets and fills them through the CSSOM; this is the hash of no text.
+_EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+_HEADERS = {
+    "Content-Security-Policy": (
+        f"default-src 'none'; script-src 'self'; style-src 'self' {_EMPTY_STYLE}; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class ConsoleRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            try:
+                response = await handle(request)
+            except Exception as error:
+                response = _explain(request, error)
+            for name, value in _HEADERS.items():
+                response.headers.setdefault(name, value)
+            return response
+
+        return guarded
+
+
+def local_page(address: str | None) -> str:
+    """The address if it is one of the console's own, so that no link can make it redirect elsewhere."""
+    return address if address and address.startswith(("/?", "/console/")) else "/"
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if request.headers.get("accept") == "application/json":
+        return problem_response(error)
+    problem = as_problem(error)
+    if problem.status == 401:
+        wanted = f"{request.url.path}?{request.url.query}".rstrip("?") if request.method == "GET" else "/"
+        return RedirectResponse(SIGN_IN if wanted == "/" else f"{SIGN_IN}?{urlencode({'next': wanted})}", 303)
+    return render("problem.html", problem.status, problem=problem, again=request.method == "GET")

@@ -1,0 +1,148 @@
+"""One scrape. All that is read from Redis is the same from every API process."""
+
+import logging
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from typing import get_args
+
+from prometheus_client import REGISTRY, generate_latest
+from prometheus_client.core import Metric
+from prometheus_client.registry import Collector
+
+from dustcast.operations.runtime import Runtime
+from dustcast.planning.alert import Action, AlertKind, EventType
+from dustcast.planning.freshness import Status, status_of
+from dustcast.store.db import SHARDS
+from dustcast.store.roster import Latest
+from dustcast.web.metrics import models
+from dustcast.web.metrics.series import counter, gauge, watched_sites
+from dustcast_models.data.channels import KINDS
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Gathered(Collector):
+    metrics: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.metrics
+
+
+def scrape(runtime: Runtime, redis_up: bool) -> bytes:
+    """A part that cannot be read is left out, and never shown as zeros."""
+    metrics = [
+        *REGISTRY.collect(),
+        gauge("redis_up", "Whether this process reaches Redis.", redis_up),
+        gauge("settings_ok", "0 while an edit of the configuration is refused.", runtime.current.error is None),
+    ]
+    # These are generators, so nothing is read before the loop.
+    parts = {"the disk": _disk(runtime), "the models": models.serving(runtime)}
+    if redis_up:
+        roster = cache(runtime.roster.all)
+        parts |= {
+            "Redis": _redis(runtime),
+            "sites": _sites(runtime, roster),
+            "skill": models.skill(runtime, roster),
+            "cycles": _cycles(runtime),
+            "alerts": _alerts(runtime),
+            "the outbox": _outbox(runtime),
+        }
+    failed = 0
+    for name, part in parts.items():
+        try:
+            metrics += list(part)
+        except Exception as error:
+            failed += 1
+            log.warning("the metrics of %s could not be read: %r", name, error)
+    metrics.append(gauge("metrics_failed_parts", "Parts of this scrape that could not be read.", failed))
+    return generate_latest(_Gathered(metrics))
+
+
+def _disk(runtime: Runtime) -> Iterator[Metric]:
+    if runtime.settings.data_dir.is_dir():
+        usage = shutil.disk_usage(runtime.settings.data_dir)
+        yield gauge("disk_free_bytes", "Free space where the data folder is.", usage.free)
+        yield gauge("disk_size_bytes", "All the space where the data folder is.", usage.total)
+
+
+def _redis(runtime: Runtime) -> Iterator[Metric]:
+    hazards, backlog = runtime.db.hazards(), runtime.log.backlog()
+    servers = [server.info("memory") for server in runtime.db.primaries()]
+    full = max(server["used_memory"] / server["maxmemory"] if server.get("maxmemory") else 0 for server in servers)
+    yield gauge(
+        "redis_unsafe", "1 for each way in which Redis could lose readings.", dict.fromkeys(hazards, 1), "hazard"
+    )
+    yield gauge("redis_memory_bytes", "Memory that Redis uses.", sum(server["used_memory"] for server in servers))
+    yield gauge("redis_memory_ratio", "The fullest server's memory over its limit; 0 with no limit.", full)
+    yield gauge("backlog_bytes", "Acknowledged readings that are not yet archived.", sum(backlog))
+    fullest = max(backlog) * SHARDS / runtime.settings.limits.backlog_bytes
+    yield gauge("backlog_ratio", "The fullest shard's backlog over its cap. At 1, ingest answers 503.", fullest)
+
+
+def _sites(runtime: Runtime, read_roster: Callable[[], Latest]) -> Iterator[Metric]:
+    roster, settings, now = read_roster(), runtime.settings, runtime.clock()
+    counts: dict[tuple[str, ...], float] = dict.fromkeys(product(KINDS, get_args(Status)), 0)
+    newest: dict[str, float] = {}
+    for site, latest in roster.items():
+        for kind, time in latest.items():
+            counts[kind, status_of(settings.site(site), {kind: time}, now)] += 1
+            newest[kind] = max(time, newest.get(kind, time))
+    yield gauge("sites", "Sites that have sent readings of each kind, by status.", counts, "kind", "status")
+    ages = {kind: now - time for kind, time in newest.items()}
+    yield gauge("data_age_seconds", "The age of the newest reading from any site.", ages, "kind")
+    own_ages: dict[tuple[str, ...], float] = {
+        (site, kind): now - time for site in watched_sites(settings, roster) for kind, time in roster[site].items()
+    }
+    yield gauge("site_data_age_seconds", "The age of a site's newest reading.", own_ages, "site", "kind")
+
+
+def _cycles(runtime: Runtime) -> Iterator[Metric]:
+    figures = runtime.stats.all()
+
+    def one(name: str) -> float:
+        return figures.get((name,), 0)
+
+    def labelled(name: str, *expected: Iterable[str]) -> dict[tuple[str, ...], float]:
+        # A counter that first appears at 1 shows Prometheus no increase.
+        zeros = dict.fromkeys(product(*expected), 0.0) if expected else {}
+        return zeros | {key[1:]: value for key, value in figures.items() if key[0] == name}
+
+    yield gauge("workers", "Workers that are alive.", len(runtime.stats.workers()))
+    yield counter("cycles", "Cycles, by outcome.", labelled("cycles", ("ok", "failed")), "outcome")
+    yield gauge("cycle_seconds", "How long the last successful cycle took.", one("cycle_seconds"))
+    yield gauge("cycle_last_success_timestamp_seconds", "When it ended; 0 for never.", one("cycle_succeeded_at"))
+    yield counter("forecasts", "Sites forecast, by the model that served them.", labelled("forecasts"), "model")
+    yield counter("model_fallbacks", "Failures of a model that a simpler one made up for.", one("model_failures"))
+    yield counter("trainings", "Automatic trainings, by outcome.", labelled("trainings"), "outcome")
+    failures = labelled("site_failures", ["decide"])
+    yield counter("site_failures", "Sites that a stage of a cycle could not handle.", failures, "stage")
+    changes = labelled("alert_events", get_args(AlertKind), (name.partition(".")[2] for name in get_args(EventType)))
+    yield counter("alert_events", "Changes that cycles made to alerts.", changes, "kind", "change")
+
+
+def _alerts(runtime: Runtime) -> Iterator[Metric]:
+    sorts = [*(("exceedance", action) for action in get_args(Action)), ("maintenance", "")]
+    counts: dict[tuple[str, ...], float] = {(*sort, state): 0 for sort in sorts for state in ("open", "acknowledged")}
+    counts |= {tuple(tally): count for tally, count in runtime.alerts.counts().items()}
+    yield gauge("alerts", "Alerts that are not resolved.", counts, "kind", "action", "state")
+
+
+def _outbox(runtime: Runtime) -> Iterator[Metric]:
+    webhooks = {webhook.label: webhook for webhook in runtime.settings.webhooks}
+    status = runtime.outbox.status(list(webhooks))
+    queues = status.queues.items()
+    # The empty name is for events that no worker has yet routed to the webhooks.
+    depths = {"": status.unrouted} | {label: queue.depth for label, queue in queues}
+    ages = {"": status.unrouted_seconds} | {label: queue.oldest_seconds for label, queue in queues}
+    gone = {label: queue.gone == webhooks[label].fingerprint for label, queue in queues}
+    outcomes: dict[tuple[str, ...], float] = {
+        (label, outcome): count for label, queue in queues for outcome, count in queue.outcomes.items()
+    }
+    yield gauge("outbox_depth", "Messages that wait to be delivered.", depths, "webhook")
+    yield gauge("outbox_oldest_seconds", "How long the oldest has waited.", ages, "webhook")
+    yield gauge("webhook_gone", "1 while a webhook is off after answering 410.", gone, "webhook")
+    yield counter("deliveries", "Messages delivered, retried and given up.", outcomes, "webhook", "outcome")

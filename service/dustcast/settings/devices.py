@@ -53,12 +53,17 @@ def epoch_of(moment: datetime, timezone: str) -> float:
 
 
 class Calibration(Section):
-    """`value * scale + offset`, until the channel's next calibration starts."""
+    """Each entry corrects a channel to `value * scale + offset`, until that channel's next entry starts."""
 
     channel: ChannelName
+    """The channel to correct, such as `pm25`."""
     scale: float = Field(default=1, gt=0)
+    """What the value is multiplied by. Wind direction cannot be scaled."""
     offset: float = 0
+    """What is then added. A vehicle count cannot have an offset."""
     start: Moment | None = Field(default=None, alias="from")
+    """The correction applies to buckets that start at or after this, or by default to all. Without an offset, it is in
+    the site's time zone."""
 
     @model_validator(mode="after")
     def _suits_channel(self) -> Self:
@@ -70,12 +75,16 @@ class Calibration(Section):
 
 
 class Exclusion(Section):
-    """Blanks the channels in every bucket that overlaps [from, to)."""
+    """An exclusion blanks channels in every bucket that overlaps the period from `from` until just before `to`."""
 
     channels: tuple[ChannelName, ...] = Field(default=tuple(CHANNELS), min_length=1)
+    """The channels to blank. By default, all of them are."""
     start: Moment = Field(alias="from")
-    end: Moment | None = Field(default=None, alias="to", description="By default it has no end.")
+    """When the period starts. Without an offset, it is in the site's time zone."""
+    end: Moment | None = Field(default=None, alias="to")
+    """When the period ends. By default it has no end."""
     reason: str = Field(default="", max_length=200)
+    """A note of why the values are excluded."""
 
     def span(self, timezone: str) -> tuple[float, float]:
         return epoch_of(self.start, timezone), epoch_of(self.end, timezone) if self.end else float("inf")
@@ -87,14 +96,27 @@ class Exclusion(Section):
 
 
 class DeviceRules(Section):
+    """These say how a site's readings are understood and corrected. They go in `[defaults]` or `[sites.ID]`."""
+
     aliases: tuple[SiteId, ...] = ()
+    """Other ids under which the site's readings arrive. This cannot be in `[defaults]`."""
     trust_serial: bool = False
+    """Whether an AirGradient monitor's serial number may stand for a key. Anyone who knows the serial can then write
+    this site. This cannot be in `[defaults]`."""
     fields: dict[str, Annotated[str, Field(min_length=1)]] = Field(default={})
+    """The name that the device gives to each of dustcast's fields, such as `{ pm25 = "PM2_5" }`. A dot reaches into an
+    object. `site` can be named only in `[defaults]`. It applies to new readings, and not to files."""
     ignore_fields: tuple[str, ...] = ()
+    """Fields to drop from new readings without listing them as rejected."""
     units: dict[ChannelName, str] = Field(default={})
+    """The unit in which each channel is sent, such as `{ pressure = "hPa" }`. It applies to new readings, and not to
+    files."""
     cumulative: tuple[str, ...] = ()
+    """The vehicle counts that are sent as running totals. It applies to all history, and to files."""
     calibration: tuple[Calibration, ...] = ()
+    """Corrections to the site's values. They apply to all history, and leave the stored readings unchanged."""
     exclusions: tuple[Exclusion, ...] = ()
+    """Periods whose values are not to be used. The stored readings are kept."""
 
     @field_validator("fields")
     @classmethod
@@ -148,16 +170,23 @@ def _topic(text: str) -> str:
 
 
 class MqttSettings(Section):
-    """The broker to subscribe to, and the format of each topic's messages."""
+    """With this table, the service also takes readings from an MQTT broker."""
 
     url: str
+    """The broker's address, as `mqtt://host:1883`, or `mqtts://host:8883` for TLS."""
     username: str | None = None
+    """The user name to log in with."""
     password: SecretStr | None = None
+    """The password to log in with."""
     ca_file: Path | None = None
+    """The certificate of a private authority that signed the broker's. It needs an `mqtts://` address."""
     client_id: str = Field(default="dustcast", min_length=1)
+    """The id under which the broker keeps the session, and so the messages that come while the service is stopped."""
     topics: dict[Annotated[str, AfterValidator(_topic)], Literal[Kind, DeviceFormat]] = Field(
         default={"dustcast/air": "air", "dustcast/traffic": "traffic"}, min_length=1
     )
+    """The topics to subscribe to, each with the format of its messages. A topic may use `+` and `#`. `{site}` matches
+    one level, and names the site."""
 
     @property
     def secure(self) -> bool:

@@ -11,18 +11,27 @@ from dustcast.settings.site import check_timezone
 
 
 class WaterPoint(Section):
-    """A depot or a refill point. It needs a position unless the travel matrix names it."""
+    """A `[fleet.depots.NAME]` or `[fleet.refills.NAME]` table needs a position, unless the travel matrix names it."""
 
     latitude: float | None = Field(default=None, ge=-90, le=90)
+    """Degrees north."""
     longitude: float | None = Field(default=None, ge=-180, le=180)
+    """Degrees east."""
     refill_minutes: int = Field(default=15, ge=0, le=480)
+    """How long a refill takes here."""
 
 
 class Truck(Section):
+    """Each `[fleet.trucks.NAME]` table describes one truck."""
+
     depot: str
+    """The name of the depot where the truck starts each shift with a full tank, and where it ends the shift."""
     tank_litres: int = Field(gt=0, le=1_000_000)
+    """How much water the tank holds."""
     equipment: tuple[Equipment, ...] = Field(default=("water_truck",), min_length=1)
+    """What the truck can work as."""
     shifts: tuple[str, ...] = ("00:00-24:00",)
+    """The local times at which the truck works, such as `"06:00-14:00"`. A shift may cross midnight."""
 
     @field_validator("shifts")
     @classmethod
@@ -33,17 +42,27 @@ class Truck(Section):
 
 
 class FleetSettings(Section):
-    """The `[fleet]` table."""
+    """With this table, every cycle plans a route for each truck."""
 
     depots: dict[str, WaterPoint] = Field(min_length=1, max_length=50)
+    """The places where shifts start and end, by name. Any truck can refill at any depot."""
     trucks: dict[str, Truck] = Field(min_length=1, max_length=200)
+    """The trucks, by name."""
     refills: dict[str, WaterPoint] = Field(default={}, max_length=200)
+    """Further places where any truck can refill, by name."""
     timezone: Annotated[str, AfterValidator(check_timezone)] | None = None
+    """The IANA time zone of the shifts. By default it is that of `[defaults]`, or else UTC."""
     travel_matrix: Path | None = None
+    """A CSV file of driving times, relative to the configuration file. Times that it lacks are estimated from
+    positions."""
     speed_kmh: float = Field(default=25, ge=1, le=130)
+    """The average speed from which driving times are estimated."""
     detour: float = Field(default=1.3, ge=1, le=5)
+    """How many times longer the road is taken to be than the straight line."""
     horizon_hours: int = Field(default=12, ge=1, le=24)
+    """How far ahead passes are routed."""
     solve_seconds: float = Field(default=3, gt=0, le=30)
+    """The time limit of the search for routes, which a cycle waits for. Small problems end sooner."""
 
     @model_validator(mode="after")
     def _check_places(self) -> Self:

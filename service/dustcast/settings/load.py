@@ -24,13 +24,17 @@ from dustcast_models.errors import DustcastError
 
 
 class TlsSettings(Section):
-    """PEM files. The certificate's holds its chain too."""
+    """With this table, the service speaks HTTPS itself. Renewed files are taken up at the next connection."""
 
     certificate: Path
+    """The PEM file of the certificate, followed by its chain."""
     key: Path
+    """The PEM file of the private key."""
 
 
 class Settings(BaseSettings):
+    """These go at the top of the file, before any table."""
+
     model_config = SettingsConfigDict(
         env_prefix="DUSTCAST_",
         env_nested_delimiter="__",
@@ -38,26 +42,47 @@ class Settings(BaseSettings):
         extra="forbid",
         frozen=True,
         hide_input_in_errors=True,
+        use_attribute_docstrings=True,
     )
 
     data_dir: Path = Path("dustcast-data")
+    """The folder for the archive, the models, the keys and the private Redis."""
     host: str = "127.0.0.1"
+    """The address to listen on. Set up HTTPS before you listen on a network."""
     port: int = Field(default=8000, ge=0, le=65535)
+    """The port to listen on."""
     tls: TlsSettings | None = None
+    """The certificate with which the service speaks HTTPS. Without it, the service speaks plain HTTP."""
     admin_key: SecretStr | None = Field(default=None, min_length=1)
+    """The key that may do anything. Without it, the first start writes one to `admin.key` in the data folder."""
     redis_url: SecretStr | None = None
+    """The address of your own Redis. Without it, the service runs a private one in the data folder."""
     redis_min_replicas: int = Field(default=0, ge=0)
+    """How many Redis replicas must have a write before it is acknowledged. With fewer online, the answer is 503. At 0,
+    the service waits for one replica if any is online."""
     storage_url: SecretStr | None = None
+    """A shared folder or `s3://bucket/prefix`, which then holds the archive, models, keys and edits to sites in place
+    of the data folder."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where models run. `cuda` fails at start if there is no GPU, and is untested."""
     banner: str | None = Field(default=None, max_length=200)
+    """A line to show at the top of every page of the console, such as `"Staging"`."""
     limits: Limits = Limits()
+    """Limits on what gateways can send."""
     retention: Retention = Retention()
+    """How long the archive keeps each kind of record."""
     model: ModelSettings = ModelSettings()
+    """Which model is trained, and when."""
     webhooks: Webhooks = ()
+    """The receivers of alerts."""
     fleet: FleetSettings | None = None
+    """The trucks and their depots. Without it, alerts work as usual but no routes are planned."""
     mqtt: MqttSettings | None = None
+    """An MQTT broker to take readings from. It needs the `mqtt` extra."""
     defaults: SiteSettings = SiteSettings()
+    """The settings that every site inherits, including new ones."""
     sites: dict[SiteId, SiteSettings] = Field(default_factory=dict)
+    """Each site's own settings, by its id. They override `[defaults]`."""
 
     def site(self, site: str) -> SiteSettings:
         return self.sites.get(site, self.defaults)

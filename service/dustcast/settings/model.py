@@ -9,15 +9,28 @@ from dustcast_models.modelling.forecaster import Spec
 
 
 class ModelSettings(Section):
+    """These say which model is trained, and when."""
+
     name: str = "e-tsmixer"
+    """The kind of model to train, such as `e-tsmixer`, `persistence` or one of the published methods."""
     targets: tuple[Pollutant, ...] = Field(default=("pm25", "pm10"), min_length=1)
+    """The pollutants to forecast."""
     under_penalty: float = Field(default=3.0, ge=1)
+    """λ: how many times more it costs `cautious` to be too low than too high. A higher value misses fewer peaks, and
+    gives more false alarms."""
     options: dict[str, JsonValue] = Field(default_factory=dict)
+    """The hyperparameters of the model that `name` names, such as `{ max_steps = 400 }`."""
     auto_train: bool = True
+    """Whether the service trains by itself. If false, only `dustcast train` does."""
     retrain_days: float = Field(default=7, ge=1)
+    """The days between scheduled training runs."""
     drift_margin: float = Field(default=0.15, gt=0)
+    """How far live skill must fall below the skill in the model's test before the model is trained again early."""
     training_minutes: float = Field(default=60, gt=0)
+    """The time limit of an automatic training run."""
     keep_versions: int = Field(default=10, ge=2)
+    """How many of the newest versions are kept for each step. The one that serves, and the three that served before it,
+    are always kept."""
 
     def spec(self, step_minutes: int) -> Spec:
         """Without `options`, which suit only the model that `name` names."""

@@ -24,16 +24,33 @@ def check_timezone(name: str) -> str:
 
 
 class SiteSettings(DispatchRules, DeviceRules):
+    """These go in `[defaults]` for every site, or in `[sites.ID]` for one."""
+
     timezone: Annotated[str, AfterValidator(check_timezone)] | None = None
+    """An IANA name such as `Asia/Shanghai`. It is used for times without an offset, for daily patterns and in messages.
+    Without it, readings with such times are refused, and the rest is in UTC."""
     step_minutes: Literal[15, 60, 1440] = 15
+    """The length of the site's buckets. Use 60 or 1440 for a site that reports hourly or daily. If it changes, the
+    site's buckets are made again from its readings."""
     traffic_from: tuple[SiteId, ...] | None = None
+    """The sites whose traffic this site uses, by default its own. Counts from several are summed, and other channels
+    are averaged. To keep its own as well, name the site too."""
     weather_from: tuple[SiteId, ...] | None = None
+    """The sites whose weather this site uses, by default its own. Values from several are averaged. To keep its own as
+    well, name the site too."""
     groups: tuple[str, ...] = ()
+    """The names of groups that the site belongs to. A webhook can be limited to some groups."""
     latitude: float | None = Field(default=None, ge=-90, le=90)
+    """Degrees north. The position is used for routes, and to place the site in the console."""
     longitude: float | None = Field(default=None, ge=-180, le=180)
+    """Degrees east."""
     stale_after_minutes: int = Field(default=45, ge=15, le=360)
+    """How long the site may be silent before it is stale. An hourly or daily site gets two steps more."""
     maintenance: bool = False
+    """If true, the site's readings are kept but it gets no truck: its alerts are held, and it opens no maintenance
+    alerts."""
     retired: bool = False
+    """This cannot be set to true in the file. Use `dustcast sites retire`, which also ends the site's alerts."""
 
     @field_validator("retired")
     @classmethod

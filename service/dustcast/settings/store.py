@@ -6,16 +6,27 @@ from dustcast.settings.section import Section
 
 
 class Limits(Section):
+    """These limit what gateways can send."""
+
     body_bytes: PositiveInt = 8 * 2**20
+    """The largest request body, after any gzip is expanded. A larger one gets 413. The default is 8 MiB."""
     sites: PositiveInt = 20_000
+    """The most sites that there can be. Beyond it, a new site's readings are rejected."""
     site_readings_per_minute: PositiveInt = 1_000_000
+    """The most readings that one site may send to each API process in a minute. Beyond it, the answer is 429."""
     backlog_bytes: PositiveInt = 2**30
+    """The most that may wait in Redis to be archived. Each shard gets a sixteenth, and beyond that the answer is 503.
+    The default is 1 GiB."""
 
 
 class Retention(Section):
-    """Days that the archive keeps each kind of record; unset means for ever."""
+    """These say how long the archive keeps each kind of record. A kind whose limit is not set is kept for ever."""
 
     raw_days: PositiveInt | None = None
+    """Days to keep readings. Once they have gone, their buckets cannot be corrected or recomputed."""
     bucket_days: PositiveInt | None = None
+    """Days to keep buckets, which are the history that models learn from."""
     forecast_days: PositiveInt | None = 62
+    """Days to keep issued forecasts. The default is enough for last month's report."""
     alert_days: PositiveInt | None = None
+    """Days to keep resolved alerts."""

@@ -18,20 +18,36 @@ _MAKE_SECRET = "make one with `dustcast webhooks secret`"
 
 
 class WebhookSettings(Section):
-    """One `[[webhooks]]` table. The URL is a secret too: chat services put their token in it."""
+    """Each `[[webhooks]]` table is one receiver of alerts."""
 
     url: SecretStr
+    """The address to post to. It is kept secret, because chat services put their token in it."""
     kind: WebhookKind = "standard"
+    """The format of the messages. `standard` sends each event as a Standard Webhook, and the others send a chat one
+    digest a cycle."""
     secret: SecretStr | None = Field(default=None, min_length=1)
+    """The secret that signs messages. A standard webhook needs one, from `dustcast webhooks secret`. For DingTalk and
+    Feishu it is the bot's signing secret, if it has one. Slack and WeCom take none."""
     previous_secret: SecretStr | None = None
+    """An older secret that signs beside `secret` while the receiver changes over. It is for standard webhooks only."""
     name: str | None = Field(default=None, pattern=r"^[\w.-]{1,64}$")
+    """What logs, metrics and commands call the webhook: up to 64 letters, digits, `_`, `.` or `-`. A named webhook
+    keeps its queue when its `url` changes. The default is its kind and a hash of its `url`."""
     groups: tuple[str, ...] | None = Field(default=None, min_length=1)
+    """Send only the alerts of sites in one of these groups. By default, every site's are sent."""
     kinds: tuple[Literal["exceedance", "maintenance"], ...] | None = Field(default=None, min_length=1)
+    """Send only these kinds of alert. By default, both are sent."""
     actions: tuple[Literal["dispatch", "hold"], ...] | None = Field(default=None, min_length=1)
+    """Send only alerts with one of these actions. If this is set, maintenance alerts are sent only if `kinds` names
+    them."""
     language: Literal["en", "zh"] | None = None
+    """The language of a chat's digest. By default it follows the sites' `language`."""
     timeout_seconds: float = Field(default=15, gt=0, le=60)
+    """The time limit of one whole attempt to send a message."""
     expiry_minutes: float = Field(default=DEFAULT_EXPIRY_MINUTES, gt=0, le=7 * 24 * 60)
+    """How long a message is tried, from when it was queued, before it is given up."""
     concurrency: int = Field(default=8, ge=1, le=64)
+    """How many attempts each worker makes at once."""
 
     @property
     def fingerprint(self) -> str:

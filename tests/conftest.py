@@ -9,6 +9,8 @@ from dustcast.store.private_redis import private_redis, private_url
 from tests.support.servers import redis_cluster
 from tests.support.service import runtime_for, serving
 
+pytest_plugins = ["pytester", "tests.support.skips"]
+
 for name in [name for name in os.environ if name.startswith("DUSTCAST_")]:
     del os.environ[name]
 os.environ["PATH"] += f"{os.pathsep}{Path(__file__).resolve().parents[1] / '.tools' / 'bin'}"
@@ -62,5 +64,5 @@ def shared():
     """The folder of real data sets, which are not ours to ship."""
     folder = Path(__file__).resolve().parents[2] / "shared"
     if not folder.is_dir():
-        pytest.skip("the real data sets are not beside this checkout")
+        pytest.skip("the real data sets are not in ../shared")
     return folder

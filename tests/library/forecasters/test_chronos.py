@@ -11,7 +11,7 @@ from tests.library.streets import assert_sound, changed, issue
 
 
 def test_chronos_serves_from_a_folder_of_weights(panel, tmp_path):
-    chronos = pytest.importorskip("chronos.chronos2")
+    chronos = pytest.importorskip("chronos.chronos2", reason="Chronos-2 is not installed")
     forecasting = {
         "context_length": 2048,
         "quantiles": [n / 20 for n in range(1, 20)],

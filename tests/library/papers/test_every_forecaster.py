@@ -32,7 +32,7 @@ def trained(name, step, panel):
 def local_chronos(step):
     if step != 1440:
         pytest.skip("Chronos-2 is slow, so it is tried only on the shortest lookback")
-    hub = pytest.importorskip("huggingface_hub")
+    hub = pytest.importorskip("huggingface_hub", reason="Chronos-2 is not installed")
     weights = hub.try_to_load_from_cache("amazon/chronos-2", "model.safetensors")
     if not importlib.util.find_spec("chronos") or not isinstance(weights, str):
         pytest.skip("Chronos-2 is not installed, or its weights are not on this machine")

@@ -150,5 +150,6 @@ def test_the_simple_forecaster_is_explained_by_its_own_inputs(panel):
 
 
 def test_serving_without_a_model_needs_no_torch():
-    code = "import sys, dustcast_models.serving.explaining, dustcast_models.evaluation.backtest; sys.exit('torch' in sys.modules)"
+    modules = "dustcast_models.serving.explaining, dustcast_models.evaluation.backtest"
+    code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -65,9 +65,14 @@ def known_words_in(text: str) -> int:
     return sum(word in text for word in _BEYOND_ASCII)
 
 
-def role_of(header: str) -> tuple[str, int] | None:
-    """The column's role, and its place among the names for that role."""
-    return _ROLE.get(compact(header)) or _ROLE.get(compact(_BRACKETS.sub("", unicodedata.normalize("NFKC", header))))
+def role_of(header: str) -> str:
+    """The column's role, or "" if it has none."""
+    return ranked_role(header)[0]
+
+
+def ranked_role(header: str) -> tuple[str, int]:
+    """With the header's place among the names for that role."""
+    return _ROLE.get(compact(header)) or _ROLE.get(compact(_BRACKETS.sub("", plain_signs(header))), ("", 0))
 
 
 def senses(header: str) -> set[str]:

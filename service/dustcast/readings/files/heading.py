@@ -63,7 +63,7 @@ def _score(row: Sequence[str], named: set[str]) -> int:
         if compact(cell) in named:
             meanings.add(cell)
         elif role := role_of(cell):
-            meanings.add(role[0])
+            meanings.add(role)
         elif measure := measure_of(cell):
             meanings.add(measure.channel)
         elif "time" in senses(cell):

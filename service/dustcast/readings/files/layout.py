@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dustcast.core.units import unit_name
-from dustcast.readings.files.headers import Measure, compact, measure_of, role_of, stated_unit
+from dustcast.readings.files.headers import Measure, compact, measure_of, ranked_role, role_of, stated_unit
 from dustcast.readings.files.numbers import NumberReader
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.sheet import Sheet, as_text, distinct
@@ -108,15 +108,16 @@ def find_role(sheet: Sheet, role: str, options: ReadOptions) -> list[int]:
     for parts in SITE_PARTS if role == "site" else ():
         if all(part in names for part in parts):
             return [names.index(part) for part in parts]
-    roles = [(role_of(header), column) for column, header in enumerate(sheet.headers)]
-    ranked = sorted((found[1], column) for found, column in roles if found and found[0] == role)
-    ranked = [(place, column) for place, column in ranked if not _numbers_rows(sheet, column)]
-    filled = [column for _, column in ranked if len(ranked) == 1 or any(distinct(sheet.sample[column]).texts)]
+    ranked = sorted(range(len(names)), key=lambda column: ranked_role(sheet.headers[column]))
+    ranked = [
+        column for column in ranked if role_of(sheet.headers[column]) == role and not _numbers_rows(sheet, column)
+    ]
+    filled = [column for column in ranked if len(ranked) == 1 or any(distinct(sheet.sample[column]).texts)]
     if not ranked and role in SEQUELS:
         before, spellings = SEQUELS[role]
         following = [column + 1 for column in find_role(sheet, before, options) if column + 1 < len(names)]
         return [column for column in following if names[column] in spellings.split()]
-    return (filled or [column for _, column in ranked])[:1]
+    return (filled or ranked)[:1]
 
 
 def _numbers_rows(sheet: Sheet, column: int) -> bool:
@@ -164,9 +165,8 @@ def _wide_sources(sheet: Sheet, options: ReadOptions) -> list[Source]:
             sources.append(Source(channel, column, sheet.headers[column], stated_unit(sheet.headers[column], channel)))
         rivals = candidates[channel]
         if len(rivals) > 1:
-            rivals = {column: measure for column, measure in rivals.items() if _has_numbers(sheet, column)} or dict(
-                list(rivals.items())[:1]
-            )
+            filled = [column for column in rivals if _has_numbers(sheet, column)] or [min(rivals)]
+            rivals = {column: rivals[column] for column in filled}
         if rivals:
             column = _best(channel, rivals, sheet.headers)
             sources.append(Source(channel, column, sheet.headers[column], rivals[column].unit))
@@ -185,7 +185,7 @@ def _unit_column(sheet: Sheet, source: Source, sources: int, options: ReadOption
     found = None
     for column in range(source.column + 1, min(source.column + 3, len(sheet.headers))):
         header = re.sub(r"[._]\d+$", "", sheet.headers[column])
-        role = (role_of(header) or role_of(compact(header).removeprefix(compact(source.name))) or ("",))[0]
+        role = role_of(header) or role_of(compact(header).removeprefix(compact(source.name)))
         if role not in ("unit", "status"):
             break
         found = column if role == "unit" or found is None else found

@@ -97,7 +97,7 @@ class Quantities:
         if source.unit_column is not None:
             cells = distinct(chunk.cells[source.unit_column])
             header = self._layout.sheet.headers[source.unit_column]
-            only_units = "unit" in self._options.columns or (role_of(header) or ("",))[0] == "unit"
+            only_units = "unit" in self._options.columns or role_of(header) == "unit"
             units = cells.renamed([_unit_in(text, source.channel, only_units) for text in cells.texts])
             stated += [(unit, units.rows == place) for place, unit in enumerate(units.texts) if unit]
         return stated + ([(source.unit, everywhere)] if source.unit else [])

@@ -32,8 +32,6 @@ from dustcast.settings.site import check_timezone
 from dustcast_models.data.channels import CHANNELS, Kind
 from dustcast_models.errors import DustcastError
 
-__all__ = ["ReadOptions", "Report", "read_files"]
-
 _DAMAGE = (
     pa.ArrowException,
     CalamineError,
@@ -78,15 +76,12 @@ def read_files(
                         progress(stage, (number + (place + share) / len(tables)) / len(paths))
             _check_sheets_apart([each for each, (layout, _) in zip(told, tables, strict=True) if not layout.site])
             # Among many daily files, one without rows is ordinary.
-            if not any(each.readings for each in told) and (len(paths) == 1 or any(map(_unusable, told))):
+            timeless = any("time" in reason for each in told for reason in each.left_out)
+            if not any(each.readings for each in told) and (len(paths) == 1 or timeless):
                 reasons = "; ".join(reason for each in told for reason in each.losses())
                 raise DustcastError(f"it has no usable readings: {reasons or 'there are no rows below the header'}")
     if progress:
         progress(stage, 1)
-
-
-def _unusable(told: TableReport) -> bool:
-    return any("time" in reason for reason in told.left_out)
 
 
 def _tables(path: Path, options: ReadOptions, settings: Settings) -> list[tuple[Layout, TimeColumns]]:
@@ -133,12 +128,8 @@ def _check_sheets_apart(sheets: list[TableReport]) -> None:
     """Sheets that name no site may be months of one site, but not stations that would overwrite each other."""
     for one, other in itertools.combinations(sheets, 2):
         shared = one.columns.keys() & other.columns.keys() & CHANNELS.keys()
-        if (
-            shared
-            and one.period
-            and other.period
-            and max(one.period[0], other.period[0]) < min(one.period[1], other.period[1])
-        ):
+        starts, ends = zip(one.period or (0, 0), other.period or (0, 0), strict=True)
+        if shared and max(starts) < min(ends):
             raise DustcastError(
                 f"({one.name}) and ({other.name}) give {min(shared)} for the same period and name no site; "
                 "read each apart, with --sheet and --site"

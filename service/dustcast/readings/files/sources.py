@@ -5,7 +5,7 @@ import itertools
 import json
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
@@ -140,20 +140,15 @@ def _records(opener: Opener, encoding: str, array: bool) -> Iterator[tuple[list[
 
 def _record(number: int, line: str) -> dict[str, Any]:
     try:
-        record = msgspec.json.decode(line) if line.strip() else {}
+        record = msgspec.json.decode(line.strip() or "{}")
     except msgspec.MsgspecError:
+        record = None
         # Python's own writer gives NaN and Infinity, which strict JSON lacks.
-        record = _lenient(line)
+        with suppress(ValueError):
+            record = json.loads(line)
     if not isinstance(record, dict):
         raise DustcastError(f"line {number} is not one whole JSON object: {line[:60].strip()!r}")
     return _flatten(record)
-
-
-def _lenient(line: str) -> object:
-    try:
-        return json.loads(line)
-    except ValueError:
-        return None
 
 
 def _flatten(record: dict[str, Any]) -> dict[str, Any]:
@@ -161,9 +156,6 @@ def _flatten(record: dict[str, Any]) -> dict[str, Any]:
         return record
     flat: dict[str, Any] = {}
     for key, value in record.items():
-        flat |= (
-            {f"{key}.{inner}": item for inner, item in _flatten(value).items()}
-            if isinstance(value, dict)
-            else {key: value}
-        )
+        nested = isinstance(value, dict)
+        flat |= {f"{key}.{inner}": item for inner, item in _flatten(value).items()} if nested else {key: value}
     return flat

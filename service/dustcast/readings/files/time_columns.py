@@ -65,9 +65,7 @@ def find_time(layout: Layout, options: ReadOptions, zones: Mapping[str, float]) 
     sheet = layout.sheet
     free = [column for column in range(len(sheet.headers)) if column not in layout.columns]
     named = [column for column in free if senses(sheet.headers[column]) & {"time", "start", "end", *_ZONE_WORDS}]
-    named += [
-        column for column in free if (role_of(sheet.headers[column]) or ("",))[0] == "hour" and column not in named
-    ]
+    named += [column for column in free if role_of(sheet.headers[column]) == "hour" and column not in named]
     if "time" in options.columns:
         free = named = named_columns(sheet, "time", options)
     choices = _choices(sheet, named, free, options, zones)
@@ -136,7 +134,7 @@ def _clock_style(sheet: Sheet, column: int, zones: Mapping[str, float]) -> str |
         plain = compact(header) in ("time", "hour") and any(re.search(r"\d", text) for text in distinct(cells).texts)
         return "hours" if plain or _common(np.isfinite(_read_clock(cells, "hours", zones)[0]), cells) else None
     numbers = numbers[np.isfinite(numbers)]
-    hours = (role_of(header) or ("",))[0] == "hour"
+    hours = role_of(header) == "hour"
     # Bare numbers under any other header may be a duration or a counter.
     only_time = senses(header) - _ZONE_WORDS - {"start", "end", "plain"} == {"time"}
     if not hours and (not only_time or re.search(r"(?i)period|interval|day|mean|av|total|平均|평균", header)):

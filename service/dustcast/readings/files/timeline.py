@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
@@ -28,13 +28,13 @@ _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 def zone_hours(options: ReadOptions, settings: Settings) -> dict[str, float]:
     """The abbreviations that may follow a time, with those of the zone in force."""
     zone = options.timezone or settings.defaults.timezone
-    seasons = [datetime(2025, month, 1, tzinfo=ZoneInfo(zone)) for month in (1, 7)] if zone else []
-    return ZONE_HOURS | {f"{moment:%Z}".lower(): _hours(moment) for moment in seasons}
+    return ZONE_HOURS | (_seasons(zone) if zone else {})
 
 
-def _hours(moment: datetime) -> float:
-    offset = moment.utcoffset()
-    return offset.total_seconds() / 3600 if offset else 0
+def _seasons(zone: str) -> dict[str, float]:
+    """The zone's hours ahead of UTC in winter and in summer, by their abbreviations."""
+    moments = [datetime(2025, month, 1, tzinfo=ZoneInfo(zone)) for month in (1, 7)]
+    return {f"{moment:%Z}".lower(): (moment.utcoffset() or timedelta()) / timedelta(hours=1) for moment in moments}
 
 
 class Timeline:
@@ -172,7 +172,7 @@ class Timeline:
                 example = rows.example(members, self._time.columns)
                 raise DustcastError(f"its times have no offset ({example}); pass --timezone, such as Asia/Shanghai")
             if "standard" in self._time.words:
-                instants[members] = walls[members] - _standard_hours(zone) * HOUR
+                instants[members] = walls[members] - min(_seasons(zone).values()) * HOUR
                 self._report.zones.add(f"{zone}, standard time all year")
                 continue
             self._report.zones.add(zone)
@@ -248,19 +248,13 @@ def _runs_on(dates: pd.DataFrame, order: int) -> bool:
     return bool((following & (overnight <= 6 * HOUR)).any() or (len(dates) > 13 and following.mean() > 0.95))
 
 
-def _standard_hours(zone: str) -> float:
-    return min(_hours(datetime(2025, month, 1, tzinfo=ZoneInfo(zone))) for month in (1, 7))
-
-
 def _readings_of(walls: Doubles, zone: str) -> tuple[Doubles, Doubles]:
     """The earlier and later instants at which clocks show each time: equal as a rule, NaN if they never do."""
     times = pd.DatetimeIndex(np.clip(walls, 0, 7e15).astype(np.int64).astype("datetime64[us]"))
 
     def reading(summer: bool) -> Doubles:
         zoned = times.tz_localize(zone, ambiguous=np.full(len(times), summer), nonexistent="NaT")
-        return np.where(
-            zoned.isna(), np.nan, zoned.tz_convert(None).to_numpy().astype("datetime64[us]").astype(np.int64)
-        )
+        return np.where(zoned.isna(), np.nan, zoned.tz_convert(None).to_numpy("datetime64[us]").astype(np.int64))
 
     one, other = reading(True), reading(False)
     return np.minimum(one, other), np.maximum(one, other)

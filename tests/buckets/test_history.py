@@ -168,13 +168,13 @@ def test_windows_that_are_rebuilt_during_a_read_give_each_site_its_own_values(se
     assert window(runtime)[0][-1] == 5
 
 
-def test_readings_reach_the_windows_while_the_ledger_cannot_be_written(service, monkeypatch):
+def test_readings_reach_the_windows_while_the_checkpoint_cannot_be_written(service, monkeypatch):
     runtime = service.runtime
 
     def full(*_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(runtime.history, "save_ledger", full)
+    monkeypatch.setattr(runtime.history, "save_checkpoint", full)
     for level in (10, 20, 30):
         service.clock.now += 900
         service.post({"site": "a", "time": service.clock.now - 120, "pm25": level})

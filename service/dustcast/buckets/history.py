@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -101,12 +101,9 @@ class History:
         parts = [despite_compaction(partial(read, *place)) for place in by_shard(sites).items()]
         return pa.concat_tables([BUCKETS.empty_table(), *parts])
 
-    def latest(self, shards: Iterable[int] = range(SHARDS)) -> Latest:
+    def latest(self, shards: Collection[int] = range(SHARDS)) -> Latest:
         """Like the roster, but slower, and right even when Redis is empty or stopped."""
-        parts = [
-            despite_compaction(partial(lambda each: self.latest_in(self.pending(each)), shard)) for shard in shards
-        ]
-        return merge_latest(*parts)
+        return merge_latest(*despite_compaction(lambda: [self.latest_in(self.pending(shard)) for shard in shards]))
 
     def pending(self, shard: int) -> Pending:
         # In this order, a reading on its way from the log to a smoothed bucket is seen at least once.

@@ -39,7 +39,7 @@ class BucketUpdater:
         if usable and not pending:
             return
         latest = history.latest_in(pending)
-        generation = max(pending.checkpoint.generation, layout.generation if layout else 0) + 1
+        generation = self.windows.next_generation(shard, pending.checkpoint.generation)
 
         def rebuild_windows() -> None:
             start = min((window_start(grid, now) for grid in settings.by_grid(latest)), default=now)

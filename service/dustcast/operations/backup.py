@@ -1,7 +1,6 @@
 """A backup is one ZIP file: what is in Redis, every stored file, and the admin key."""
 
 import re
-import secrets
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ import msgspec
 
 from dustcast.operations.runtime import Runtime
 from dustcast.store.archive import IMPORTS, ROOT
-from dustcast.store.blobs import Blobs
+from dustcast.store.blobs import Blobs, whole_file
 from dustcast.store.db import REDIS_ERRORS
 from dustcast.store.snapshot import Dumped, drop_keys, dump_keys, holds_data, load_keys
 from dustcast_models.errors import DustcastError
@@ -23,22 +22,16 @@ _FILE_NAME = re.compile(r"files/((?:archive|models|keys|sites)(?:/\w[\w.+=-]*)+)
 
 def back_up(runtime: Runtime, path: Path) -> int:
     """Holds all that was acknowledged before it began, and stops nothing. Returns the number of files."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    partial.touch(mode=0o600)
-    try:
-        with runtime.redis_running(), zipfile.ZipFile(partial, "w") as backup:
-            backup.comment = _FORMAT
-            # Redis comes first: what leaves it meanwhile arrives in the files.
-            for number, dumped in enumerate(dump_keys(runtime.db)):
-                backup.writestr(f"redis/{number}", msgspec.msgpack.encode(dumped))
-            copied: set[str] = set()
-            for name, data in _files(runtime.blobs, copied):
-                backup.writestr(f"files/{name}", data)
-            if runtime.admin_key_file.exists():
-                backup.write(runtime.admin_key_file, "admin.key")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    copied: set[str] = set()
+    with runtime.redis_running(), whole_file(path, 0o600) as file, zipfile.ZipFile(file, "w") as backup:
+        backup.comment = _FORMAT
+        # Redis comes first: what leaves it meanwhile arrives in the files.
+        for number, dumped in enumerate(dump_keys(runtime.db)):
+            backup.writestr(f"redis/{number}", msgspec.msgpack.encode(dumped))
+        for name, data in _files(runtime.blobs, copied):
+            backup.writestr(f"files/{name}", data)
+        if runtime.admin_key_file.exists():
+            backup.write(runtime.admin_key_file, "admin.key")
     return len(copied)
 
 

@@ -2,8 +2,10 @@
 
 import os
 import secrets
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 from pyarrow import fs
@@ -78,21 +80,33 @@ class Blobs:
             self.filesystem.delete_file(self.path(name))
 
 
-def _write_durably(path: Path, data: bytes | pa.Buffer) -> None:
-    created = [folder for folder in path.parents if not folder.exists()]
-    path.parent.mkdir(parents=True, exist_ok=True)
+@contextmanager
+def whole_file(path: Path, mode: int = 0o666, *, replace: bool = True) -> Iterator[BinaryIO]:
+    """What is written takes the path only once it is complete and durable. Without `replace`, the path must be free."""
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    partial.touch(mode)
     try:
-        with partial.open("wb") as file:
-            file.write(data)
+        with partial.open("r+b") as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        (os.replace if replace else os.link)(partial, path)
     finally:
         partial.unlink(missing_ok=True)
-    for entry in (path, *created):
-        folder = os.open(entry.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    _sync_entry(path)
+
+
+def _write_durably(path: Path, data: bytes | pa.Buffer) -> None:
+    for folder in [folder for folder in reversed(path.parents) if not folder.exists()]:
+        folder.mkdir(exist_ok=True)
+        _sync_entry(folder)
+    with whole_file(path) as file:
+        file.write(data)
+
+
+def _sync_entry(path: Path) -> None:
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

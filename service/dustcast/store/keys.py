@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import os
 import secrets
 import time
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from dustcast.store.blobs import Blobs
+from dustcast.store.blobs import Blobs, whole_file
 from dustcast_models.errors import DustcastError
 
 Role = Literal["gateway", "read", "operator", "admin"]
@@ -44,18 +43,11 @@ def new_key() -> str:
 
 def ensure_admin_key(path: Path) -> bool:
     """Makes the key file, readable by its owner alone. Returns whether it is new."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    partial.touch(mode=0o600)
     try:
-        with partial.open("w") as file:
-            file.write(new_key() + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        path.hardlink_to(partial)
+        with whole_file(path, 0o600, replace=False) as file:
+            file.write(f"{new_key()}\n".encode())
     except FileExistsError:
         return False
-    finally:
-        partial.unlink()
     return True
 
 

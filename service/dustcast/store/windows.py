@@ -122,8 +122,9 @@ class Windows:
         transaction.hset(_key(shard), mapping=changed | whole | {"layout": layout.model_dump_json()})
         transaction.execute()
 
-    def drop(self, shard: int) -> None:
-        self._db.client.delete(_key(shard))
+    def next_generation(self, shard: int, generation: int) -> int:
+        """A checkpoint with this generation is ahead of the windows, and so has them rebuilt."""
+        return max(generation, (self.layout(shard) or Layout()).generation) + 1
 
     def _blocks(self, shard: int, fields: list[str], columns: int, sites: int, *, stored: bool = True) -> Floats:
         blocks = np.full((len(fields), columns, sites), np.nan, dtype=np.float32)

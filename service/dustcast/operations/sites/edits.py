@@ -131,7 +131,7 @@ def include(runtime: Runtime, site: str, number: int, by: str) -> None:
 def finish_edits(runtime: Runtime) -> None:
     """Completes what was cut short, and moves readings that a process stored before it learned of a rename."""
     edits = runtime.site_edits.load()
-    if edits.deleting or holding_data(runtime, edits.renamed) or _unsettled(runtime, edits):
+    if edits.deleting or holding_data(runtime, edits.renamed) or _still_standing(runtime, edits):
         with suppress(BusyError), runtime.leases.hold(_LEASE, wait=0):
             runtime.current.reload()
             _finish(runtime, runtime.site_edits.load(), "dustcast")
@@ -150,7 +150,7 @@ def _editing(runtime: Runtime, by: str, finishing: str | None = None) -> Iterato
 def _finish(runtime: Runtime, edits: Edits, by: str) -> None:
     for old in holding_data(runtime, edits.renamed):
         move(runtime, old, edits.renamed[old], by)
-    for site in _unsettled(runtime, edits):
+    for site in _still_standing(runtime, edits):
         _stand_down(runtime, site, by, "the site was retired")
     for site in sorted(edits.deleting):
         move(runtime, site, None, by)
@@ -161,11 +161,10 @@ def _finish(runtime: Runtime, edits: Edits, by: str) -> None:
         log.info("site %r was deleted by %s", site, by)
 
 
-def _unsettled(runtime: Runtime, edits: Edits) -> list[str]:
+def _still_standing(runtime: Runtime, edits: Edits) -> list[str]:
     """Retired sites that still have an alert or a forecast."""
-    store = runtime.alerts
     retired = [site for site, edit in edits.sites.items() if edit.retired]
-    return [site for site in retired if runtime.forecasts.latest(site) or store.open_alerts(site)]
+    return [site for site in retired if runtime.forecasts.latest(site) or runtime.alerts.open_alerts(site)]
 
 
 def _store(runtime: Runtime, edits: Edits) -> None:

@@ -84,7 +84,7 @@ def _move_history(runtime: Runtime, old: str, new: str | None) -> None:
         if old in checkpoint.latest:
             target, arriving = history.checkpoint(shard_of(new)), {new: checkpoint.latest[old]}
             target.latest = merge_latest(target.latest, arriving)
-            target.generation = _beyond_windows(runtime, shard_of(new), target.generation)
+            target.generation = runtime.windows.next_generation(shard_of(new), target.generation)
             history.save_checkpoint(shard_of(new), target)
             runtime.roster.advance(arriving)
     checkpoint = history.checkpoint(shard)
@@ -99,7 +99,7 @@ def _move_history(runtime: Runtime, old: str, new: str | None) -> None:
     runtime.roster.forget(old)
     checkpoint.latest.pop(old, None)
     checkpoint.recipes.pop(old, None)
-    checkpoint.generation = _beyond_windows(runtime, shard, checkpoint.generation)
+    checkpoint.generation = runtime.windows.next_generation(shard, checkpoint.generation)
     history.save_checkpoint(shard, checkpoint)
 
 
@@ -112,9 +112,3 @@ def _copy(archive: Archive, segments: Sequence[Segment], old: str, new: str, cho
         if rows >= FULL_ROWS or (rows and place == len(segments)):
             archive.append(shard_of(new), by_own_names(pa.concat_tables(parts), {old: new}))
             parts, rows = [], 0
-
-
-def _beyond_windows(runtime: Runtime, shard: int, generation: int) -> int:
-    """A checkpoint that is ahead of the windows has them rebuilt."""
-    layout = runtime.windows.layout(shard)
-    return max(generation, layout.generation if layout else 0) + 1

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.load import as_json, finish_load, sample_readings, start_load
+from benchmarks.panels import buckets_of
 from dustcast.core.render.tables import Table, print_table
 from dustcast.store.archive import sequence_at
 from dustcast.store.db import by_shard
@@ -53,7 +54,7 @@ def fill(runtime, sites):
     panel = DISTRICT.panel(NOON - 16 * DAY, NOON)
     runtime.trainer.train([panel.take(range(6))], Choices(), device="cpu")
     for shard, members in by_shard(sites).items():
-        runtime.history.smoothed.append(shard, copied(panel.to_buckets(), members), sequence_at(NOON))
+        runtime.history.smoothed.append(shard, copied(buckets_of(panel), members), sequence_at(NOON))
 
 
 def post_quarter(api, sites, start):

@@ -20,7 +20,7 @@ from papers_runs import Bench, origins_of, show
 from sklearn.linear_model import LinearRegression
 from threadpoolctl import threadpool_limits
 
-from dustcast_models.aqi import korean_index
+from dustcast_models.aqi import hourly_indices
 from dustcast_models.data.channels import CHANNELS, POLLUTANTS
 from dustcast_models.data.gases import per_ppm
 from dustcast_models.data.panel import Panel
@@ -173,7 +173,9 @@ def hybrid(bench: Bench) -> None:
         in_ppm = replace(trial, truth=trial.truth / units, expected=trial.expected / units)
         past = [panel.windows(pollutant, origins_of(trial, panel), 24) for pollutant in POLLUTANTS]
         indices = [
-            korean_index({key: np.hstack([past[n], hour[:, n]]) for n, key in enumerate(POLLUTANTS)})[:, -1]
+            hourly_indices("kr", {key: np.hstack([past[n], hour[:, n]]) for n, key in enumerate(POLLUTANTS)}).index[
+                :, -1
+            ]
             for hour in (trial.truth, trial.expected)
         ]
         scores[name] = [*(errors(in_ppm, target) for target in range(len(POLLUTANTS))), score(*indices)]

@@ -41,11 +41,6 @@ def daily_indices(name: StandardName, daily: Mapping[str, ArrayLike]) -> Indices
     return _combine(standard, subs, {})
 
 
-def korean_index(hourly: Mapping[str, ArrayLike]) -> Doubles:
-    """The CAI at each hour; NaN unless PM2.5, PM10, NO2 and O3 are all known."""
-    return hourly_indices("kr", hourly).index
-
-
 def _converted(standard: Standard, means: Mapping[str, ArrayLike]) -> dict[str, Doubles]:
     given = {name: np.asarray(means[name], dtype=np.float64) for name in POLLUTANTS if name in means}
     if not given:

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.grid import Grid
-from dustcast_models.data.readings import floats, from_seconds, seconds
-from dustcast_models.data.smoothing import BUCKET_COLUMNS, bucket_table
+from dustcast_models.data.readings import floats, seconds
+from dustcast_models.data.smoothing import BUCKET_COLUMNS
 
 
 class Lookback(NamedTuple):
@@ -31,6 +31,9 @@ class Origins(NamedTuple):
 
     rows: Ints
     columns: Ints
+
+    def pick(self, numbers: Ints | slice) -> "Origins":
+        return Origins(self.rows[numbers], self.columns[numbers])
 
 
 @dataclass(frozen=True)
@@ -66,12 +69,6 @@ class Panel:
                 values[name] = np.full((len(sites), len(span)), np.nan, dtype=np.float32)
                 values[name].ravel()[cells] = floats(buckets[name])[inside]
         return cls(tuple(sites), grid, span.start, len(span), values)
-
-    def to_buckets(self) -> pa.Table:
-        """The buckets that hold a reading, as a table."""
-        rows, columns = np.nonzero((self.channel("air_count") > 0) | (self.channel("traffic_count") > 0))
-        keys = {"site": pa.array(self.sites, pa.string()).take(rows), "end": from_seconds(self.ends[columns])}
-        return bucket_table(pa.table(keys), {name: self.channel(name)[rows, columns] for name in self.values})
 
     @property
     def span(self) -> range:

@@ -1,5 +1,6 @@
 """Fits before a time and forecasts from every origin after it, through the code that serves live forecasts."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -92,13 +93,17 @@ def forecast_from(
     time: float,
     thresholds: Thresholds,
     progress: Progress = no_progress,
-    every: int = 1,
+    most: float = math.inf,
 ) -> Iterator[Block]:
-    """From each origin at or after `time` whose last bucket has a target's value, or from one in `every` of them.
+    """From each origin at or after `time` whose last bucket has a target's value, or from `most` of them.
 
     Each site's origins come in the order of time.
     """
     chosen = [np.nonzero(_measured(panel, spec, time)) for panel in panels]
+    every = max(math.ceil(sum(len(rows) for rows, _ in chosen) / most), 1)
+    # A stride that shares no factor with a day or a week visits every hour and weekday.
+    while math.gcd(every, 42) > 1:
+        every += 1
     total, done = sum(len(rows[::every]) for rows, _ in chosen), 0
     size = max(1, _VALUES_PER_BLOCK // max(len(spec.leads), 40))
     for panel, (rows, columns) in zip(panels, chosen, strict=True):

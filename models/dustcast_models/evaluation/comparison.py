@@ -1,6 +1,5 @@
 """Backtests several models on the same cases, and ranks them beside persistence."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -95,13 +94,12 @@ def compare(
     panels: Sequence[Panel],
     test_from: float,
     thresholds: Thresholds,
-    most_origins: int,
+    most: int,
     progress: Progress = no_progress,
 ) -> Comparison:
     """The models share a step, targets and horizon. One that cannot learn from this data does not stop the rest."""
     spec = replace(models[0].spec, options={})
-    every = _stride(panels, spec, test_from, most_origins)
-    baseline, blocks = _enter(create_forecaster(BASELINE, spec), panels, test_from, thresholds, every, no_progress)
+    baseline, blocks = _enter(create_forecaster(BASELINE, spec), panels, test_from, thresholds, most, no_progress)
     cleaned = {id(panel): health.clean(panel) for panel in panels}
     truth = np.concatenate([Block(cleaned[id(block.panel)], block.issued).truth() for block in blocks])
     if np.isnan(truth).all():
@@ -110,7 +108,7 @@ def compare(
     for model in models:
         if model.name != BASELINE:
             try:
-                entries.append(_enter(model, panels, test_from, thresholds, every, progress)[0])
+                entries.append(_enter(model, panels, test_from, thresholds, most, progress)[0])
             except DustcastError as error:
                 failures[model.name] = str(error)
     if failures and len(entries) == 1:
@@ -125,7 +123,7 @@ def compare(
 
 
 def _enter(
-    model: Forecaster, panels: Sequence[Panel], test_from: float, thresholds: Thresholds, every: int, progress: Progress
+    model: Forecaster, panels: Sequence[Panel], test_from: float, thresholds: Thresholds, most: int, progress: Progress
 ) -> tuple[Entry, list[Block]]:
     def named(stage: str, share: float) -> None:
         progress(f"{model.name}: {stage}", share)
@@ -133,26 +131,16 @@ def _enter(
     began = time.perf_counter()
     fit_before(model, panels, test_from, named)
     fitted = time.perf_counter()
-    blocks = list(forecast_from(model, model.spec, panels, test_from, thresholds, named, every))
+    blocks = list(forecast_from(model, model.spec, panels, test_from, thresholds, named, most))
     seconds = time.perf_counter() - fitted
+    if not blocks:
+        raise DustcastError(
+            f"There is no {' or '.join(model.spec.targets)} value in the test period. Start it earlier."
+        )
     expected = np.concatenate([block.issued.forecast.expected for block in blocks])
     cautious = np.concatenate([block.issued.forecast.cautious for block in blocks])
     own = sum(block.issued.models.count(model.name) for block in blocks) / len(expected)
     return Entry(model.name, expected, cautious, fitted - began, seconds, own), blocks
-
-
-def _stride(panels: Sequence[Panel], spec: Spec, test_from: float, most_origins: int) -> int:
-    count = max(
-        sum(int(np.isfinite(panel.channel(target)[:, panel.ends >= test_from]).sum()) for panel in panels)
-        for target in spec.targets
-    )
-    if not count:
-        raise DustcastError(f"There is no {' or '.join(spec.targets)} value in the test period. Start it earlier.")
-    stride = math.ceil(count / most_origins)
-    # A stride that shares a factor with the week would keep landing on the same hours or days.
-    while math.gcd(stride, 7 * panels[0].grid.steps_per_day) > 1:
-        stride += 1
-    return stride
 
 
 def _local_starts(block: Block, steps: int) -> np.ndarray:

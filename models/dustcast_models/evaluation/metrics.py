@@ -29,7 +29,7 @@ def score(
     MBE is forecast minus truth. MAPE leaves out truths of 0 or less. `missed` is the share of exceedances with
     `cautious` (by default `expected`) not above the threshold, `false_alarms` the share of other cases with it above.
     """
-    sums = {name: term.sum() for name, term in _terms(truth, expected, cautious, threshold).items()}
+    sums = {name: term.sum() for name, term in error_terms(truth, expected, cautious, threshold).items()}
     counts = {name: int(sums[name]) for name in ("cases", "exceedances", "missed_exceedances")}
     return {name: float(value) for name, value in _metrics(sums).items()} | counts
 
@@ -55,7 +55,7 @@ def bootstrap(
     if count < FEWEST_BLOCKS:
         return {name: np.full(draws, np.nan) for name in METRICS}
     weights = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), draws)
-    terms = _terms(truth, expected, cautious, threshold)
+    terms = error_terms(truth, expected, cautious, threshold)
     return _metrics({name: weights @ np.bincount(blocks, term, count) for name, term in terms.items()})
 
 
@@ -68,8 +68,8 @@ def interval(draws: np.ndarray, level: float = 0.95) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _terms(
-    truth: ArrayLike, expected: ArrayLike, cautious: ArrayLike | None, threshold: ArrayLike
+def error_terms(
+    truth: ArrayLike, expected: ArrayLike, cautious: ArrayLike | None = None, threshold: ArrayLike = math.inf
 ) -> dict[str, np.ndarray]:
     """What each case adds to the sums that the metrics are ratios of."""
     given = np.broadcast_arrays(truth, expected, expected if cautious is None else cautious, threshold)

@@ -40,11 +40,7 @@ def run_trial(
     began = time.process_time()
     fit_before(model, panels, test_from, progress)
     training_seconds = time.process_time() - began
-    every = -(-sum(len(panel.sites) * int((panel.ends >= test_from).sum()) for panel in panels) // most_origins)
-    # A stride that shares no factor with a day or a week visits every hour and weekday.
-    while np.gcd(every, 42) > 1:
-        every += 1
-    blocks = list(forecast_from(model, model.spec, panels, test_from, lambda *_: np.inf, progress, every))
+    blocks = list(forecast_from(model, model.spec, panels, test_from, lambda *_: np.inf, progress, most_origins))
     if not blocks:
         raise DustcastError(f"The test period has no {' or '.join(model.spec.targets)} value.")
     return Trial(

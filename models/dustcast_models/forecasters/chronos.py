@@ -15,6 +15,7 @@ from dustcast_models.errors import DustcastError
 from dustcast_models.forecasters.simple import Untrained
 from dustcast_models.modelling.distribution import exceedance, offsets
 from dustcast_models.modelling.forecaster import Forecast, Progress, Spec, no_progress
+from dustcast_models.modelling.options import check_options
 from dustcast_models.modelling.residuals import expectile
 
 WEIGHTS = "amazon/chronos-2"
@@ -29,8 +30,7 @@ class Chronos2(Untrained):
 
     def __init__(self, spec: Spec, device: str = "cpu") -> None:
         super().__init__(spec, device)
-        if unknown := sorted(spec.options.keys() - {"weights"}):
-            raise DustcastError(f"chronos-2 has no option {', '.join(unknown)}. Its one option is: weights.")
+        check_options(self.name, {"weights": str}, spec.options)
         self.weights = str(spec.options.get("weights", WEIGHTS))
 
     def fit(self, panels: Sequence[Panel], progress: Progress = no_progress) -> None:

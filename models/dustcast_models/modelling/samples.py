@@ -1,7 +1,8 @@
 """Chooses what a model learns from, by the E-TSMixer paper's rules: bridge small gaps and leave out broken days."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,20 @@ class Samples:
     def gather(self, read: Callable[[Panel, Origins], Floats]) -> Floats:
         """One row for each sample, as in `samples.gather(lambda panel, at: panel.windows("pm25", at, 96))`."""
         return np.concatenate([read(panel, origins) for panel, origins in self.parts])
+
+    def subset(self, numbers: Ints) -> Self:
+        """`numbers` are in rising order."""
+        parts, start = [], 0
+        for panel, origins in self.parts:
+            own = numbers[(numbers >= start) & (numbers < start + len(origins.rows))] - start
+            start += len(origins.rows)
+            if len(own):
+                parts.append((panel, origins.pick(own)))
+        return replace(self, parts=tuple(parts), times=self.times[numbers], truth=self.truth[numbers])
+
+    def last_label_time(self, numbers: Ints) -> int:
+        """When the latest bucket that these samples are judged on ends."""
+        return int(self.times[numbers].max()) + self.horizon_seconds
 
     def split(self, held_share: float = 0.2) -> tuple[Ints, Ints]:
         """Samples to fit, and later ones to check the fit on. No label of the first lies in the time of the second."""

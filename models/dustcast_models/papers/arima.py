@@ -16,7 +16,6 @@ from dustcast_models.data.panel import LOOKBACK, Origins, Panel
 from dustcast_models.modelling.forecaster import Progress
 from dustcast_models.modelling.samples import Samples
 from dustcast_models.modelling.search_space import Dimension, Space
-from dustcast_models.modelling.subsets import last_label_time
 from dustcast_models.papers.filling import repeat_earlier
 from dustcast_models.papers.point import Arrays, PointForecaster, Split
 
@@ -106,7 +105,7 @@ class Arima(RepeatsGaps):
     processes: list[Process]
 
     def learn(self, samples: Samples, split: Split, progress: Progress) -> None:
-        panels = [panel.before(last_label_time(samples, split[0])) for panel, _ in samples.parts]
+        panels = [panel.before(samples.last_label_time(split[0])) for panel, _ in samples.parts]
         limits = [self.options[name] for name in ("max_p", "max_d", "max_q")]
         self.processes = []
         for number, target in enumerate(self.spec.targets):

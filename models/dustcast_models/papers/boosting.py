@@ -12,7 +12,6 @@ from dustcast_models.data.panel import Origins, Panel
 from dustcast_models.modelling.forecaster import Progress
 from dustcast_models.modelling.samples import Samples
 from dustcast_models.modelling.search_space import Dimension, Space
-from dustcast_models.modelling.subsets import subset
 from dustcast_models.papers.arima import RepeatsGaps
 from dustcast_models.papers.inputs import thinned_lags
 from dustcast_models.papers.point import Arrays, Split
@@ -108,7 +107,7 @@ class XGBoost(RepeatsGaps):
 
     def learn(self, samples: Samples, split: Split, progress: Progress) -> None:
         progress("Training XGBoost", 0)
-        fitted, held = (self._labelled(subset(samples, numbers)) for numbers in split)
+        fitted, held = (self._labelled(samples.subset(numbers)) for numbers in split)
         self.corrector = Corrector.fit(fitted, held, self.options, self.spec.seed)
         progress("Training XGBoost", 1)
 

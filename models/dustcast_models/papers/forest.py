@@ -11,7 +11,6 @@ from dustcast_models.data.panel import Origins, Panel
 from dustcast_models.modelling.forecaster import Progress
 from dustcast_models.modelling.samples import Samples
 from dustcast_models.modelling.search_space import Dimension, Space
-from dustcast_models.modelling.subsets import subset
 from dustcast_models.papers.filling import interpolate
 from dustcast_models.papers.inputs import thinned_lags
 from dustcast_models.papers.point import Arrays, PointForecaster, Split
@@ -28,7 +27,7 @@ class RandomForest(PointForecaster):
 
     def learn(self, samples: Samples, split: Split, progress: Progress) -> None:
         progress(f"Training {self.name}", 0)
-        fitted = subset(samples, split[0])
+        fitted = samples.subset(split[0])
         windows, truth = fitted.gather(self.features), self.inputs.scaled(fitted.truth)
         # Trees need every label: gaps take the neighbouring leads, or else the target's latest value.
         bridged = interpolate(truth.reshape(-1, truth.shape[2])).reshape(truth.shape)

@@ -13,7 +13,6 @@ from dustcast_models.data.panel import Origins, Panel
 from dustcast_models.modelling.forecaster import Progress
 from dustcast_models.modelling.samples import Samples
 from dustcast_models.modelling.search_space import Dimension, Space
-from dustcast_models.modelling.subsets import last_label_time, subset
 from dustcast_models.papers.decomposition import fourier_components, seasonal_loess, without_outliers
 from dustcast_models.papers.networks import Shape, sequence
 from dustcast_models.papers.neural import NeuralForecaster
@@ -48,7 +47,7 @@ class _FourierStudy(PointForecaster):
         contamination, trees = self.options["contamination"], self.options["outlier_trees"]
         if contamination:
             progress("Finding outliers", 0)
-            until = last_label_time(samples, split[0])
+            until = samples.last_label_time(split[0])
             samples = without_outliers(samples, self.spec.targets, until, contamination, trees, self.spec.seed)
             progress("Finding outliers", 1)
         return samples
@@ -93,7 +92,7 @@ class Svr(_FourierStudy):
     machines: Arrays
 
     def learn(self, samples: Samples, split: Split, progress: Progress) -> None:
-        fitted = subset(self.cleaned(samples, split, progress), split[0])
+        fitted = self.cleaned(samples, split, progress).subset(split[0])
         count, targets, leads = fitted.truth.shape
         vectors = self._vectors(fitted.gather(self.features))
         anchors = np.unique(np.linspace(0, leads - 1, min(leads, self.options["most_leads"])).round().astype(np.int64))

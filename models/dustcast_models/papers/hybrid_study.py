@@ -11,7 +11,6 @@ from dustcast_models.data.panel import Origins, Panel
 from dustcast_models.modelling.forecaster import Progress
 from dustcast_models.modelling.samples import Samples
 from dustcast_models.modelling.search_space import Dimension, Space
-from dustcast_models.modelling.subsets import subset
 from dustcast_models.papers.arima import Arima, RepeatsGaps
 from dustcast_models.papers.boosting import Evidence, XGBoost
 from dustcast_models.papers.inputs import thinned_lags
@@ -95,7 +94,7 @@ class ArimaAcnnQpsoLstmXGBoost(ArimaAcnnQpsoLstm, XGBoost):
 
     def learn(self, samples: Samples, split: Split, progress: Progress) -> None:
         fitted, held = split
-        earlier, later = (fitted[numbers] for numbers in subset(samples, fitted).split(_BOOSTED_SHARE))
+        earlier, later = (fitted[numbers] for numbers in samples.subset(fitted).split(_BOOSTED_SHARE))
         super().learn(samples, (earlier, held), progress)
         XGBoost.learn(self, samples, (later, held), progress)
 

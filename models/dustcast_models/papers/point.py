@@ -4,20 +4,20 @@ import json
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+from msgspec import Meta
 
 from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.panel import LOOKBACK, Origins, Panel
-from dustcast_models.errors import DustcastError
 from dustcast_models.forecasters.storage import read_arrays, write_arrays
 from dustcast_models.modelling.accelerator import one_thread
 from dustcast_models.modelling.forecaster import Forecast, Forecaster, Progress, Spec, no_progress
+from dustcast_models.modelling.options import check_options
 from dustcast_models.modelling.residuals import Residuals
 from dustcast_models.modelling.samples import Samples, select_samples
-from dustcast_models.modelling.subsets import subset
 from dustcast_models.papers.filling import cycle_steps, interpolate
 from dustcast_models.papers.inputs import Inputs
 
@@ -27,7 +27,8 @@ Arrays = dict[str, np.ndarray]
 
 _STATE = "state.json"
 _ORIGINS_AT_ONCE = 1024
-_MAY_BE_ZERO = ("dropout", "l2", "contamination", "epsilon", "max_p", "max_d", "max_q")
+_SHARES = ("dropout", "contamination")
+_MAY_BE_ZERO = ("l2", "epsilon", "max_p", "max_d", "max_q")
 
 
 class PointForecaster(Forecaster):
@@ -48,8 +49,7 @@ class PointForecaster(Forecaster):
         self.options: dict[str, Any] = {}
         for ancestor in reversed(type(self).__mro__):
             self.options |= vars(ancestor).get("defaults", {})
-        for name, value in spec.options.items():
-            self._check_option(name, value)
+        check_options(self.name, {name: _kind(name, value) for name, value in self.options.items()}, spec.options)
         self.options |= spec.options
 
     @property
@@ -93,7 +93,7 @@ class PointForecaster(Forecaster):
         self.learnt = tuple(target for target, count in zip(self.spec.targets, labels, strict=True) if count)
         self.inputs = Inputs.measure(samples, fitted, self.spec.targets, self.covariates(samples, fitted))
         self.learn(samples, (fitted, held), progress)
-        held_samples = subset(samples, held)
+        held_samples = samples.subset(held)
         self.residuals = Residuals.measure(held_samples.gather(self.points), held_samples.truth)
 
     def points(self, panel: Panel, origins: Origins) -> Floats:
@@ -101,7 +101,7 @@ class PointForecaster(Forecaster):
         points = np.empty((len(origins.rows), len(self.spec.targets), len(self.spec.leads)), dtype=np.float32)
         for start in range(0, len(points), _ORIGINS_AT_ONCE):
             some = slice(start, start + _ORIGINS_AT_ONCE)
-            points[some] = self.inputs.unscaled(self.scores(panel, Origins(origins.rows[some], origins.columns[some])))
+            points[some] = self.inputs.unscaled(self.scores(panel, origins.pick(some)))
         points[:, [target not in self.learnt for target in self.spec.targets]] = np.nan
         return points.clip(0)
 
@@ -122,20 +122,12 @@ class PointForecaster(Forecaster):
         self.residuals = Residuals(arrays["typical"], arrays["table"])
         self.adopt(arrays)
 
-    def _check_option(self, name: str, value: Any) -> None:
-        if name not in self.options:
-            raise DustcastError(f"{self.name} has no option {name!r}. Its options are: {', '.join(self.options)}.")
-        default = self.options[name]
-        if name == "covariates":
-            wanted = f"a list of channels, out of {', '.join(CHANNELS)}"
-            valid = isinstance(value, list | tuple) and all(channel in CHANNELS for channel in value)
-        elif isinstance(default, bool):
-            wanted, valid = "true or false", isinstance(value, bool)
-        else:
-            whole, zero = not isinstance(default, float), name in _MAY_BE_ZERO
-            wanted = f"a {'whole ' * whole}number {'of 0 or more' if zero else 'above 0'}"
-            valid = isinstance(value, int if whole else int | float) and (value >= 0 if zero else value > 0)
-            if name in ("dropout", "contamination"):
-                wanted, valid = "a share from 0 up to 1", valid and value < 1
-        if not valid:
-            raise DustcastError(f"The option {name} of {self.name} must be {wanted}, not {value!r}.")
+
+def _kind(name: str, default: Any) -> Any:
+    """An option has the type of its default."""
+    if name == "covariates":
+        return list[Literal[*CHANNELS]]
+    if isinstance(default, bool):
+        return bool
+    limits = Meta(ge=0, lt=1) if name in _SHARES else Meta(ge=0) if name in _MAY_BE_ZERO else Meta(gt=0)
+    return Annotated[float if isinstance(default, float) else int, limits]

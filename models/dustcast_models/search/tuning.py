@@ -15,7 +15,6 @@ from dustcast_models.forecasters import forecaster_class
 from dustcast_models.modelling.forecaster import Progress, Spec, no_progress
 from dustcast_models.modelling.samples import select_samples
 from dustcast_models.modelling.search_space import Space
-from dustcast_models.modelling.subsets import subset
 from dustcast_models.search.journal import Journal
 from dustcast_models.search.swarm import Found, Search, minimise
 
@@ -45,7 +44,7 @@ def tune(
     # Whole days only, so that readings that arrive during an interruption do not make it a different search.
     panels = [panel.before(panel.ends[-1] // DAY * DAY) for panel in panels if panel.length]
     samples = select_samples(panels, spec, _MOST_SAMPLES)
-    held = subset(samples, samples.split()[1])
+    held = samples.subset(samples.split()[1])
     earlier = [part for panel in panels if (part := panel.before(held.times.min())).length]
     # Raises, with its reason, if the earlier part alone is too short to train on.
     select_samples(earlier, spec, 1)

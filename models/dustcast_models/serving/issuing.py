@@ -72,7 +72,7 @@ def _due(model: Forecaster, spec: Spec, panel: Panel, origins: Origins) -> Bools
     for numbers in _batches(np.arange(len(due))):
         for column, target in enumerate(spec.targets):
             if target in model.learnt:
-                hours = history_hours(panel, _pick(origins, numbers), target)
+                hours = history_hours(panel, origins.pick(numbers), target)
                 due[numbers, column] = hours >= max(model.warm_up_hours, 1)
     return due
 
@@ -93,7 +93,7 @@ def _fill(
         numbers = pending.pop()
         try:
             with np.errstate(all="ignore"):
-                made = model.predict(panel, _pick(origins, numbers), own_thresholds[numbers]).stacked()
+                made = model.predict(panel, origins.pick(numbers), own_thresholds[numbers]).stacked()
         except Exception as error:
             failed_calls += 1
             if len(numbers) > 1 and failed_calls < _MOST_FAILED_CALLS:
@@ -123,7 +123,3 @@ def _served(fields: Floats) -> Bools:
 
 def _batches(numbers: Ints) -> list[Ints]:
     return [numbers[start : start + _BATCH] for start in range(0, len(numbers), _BATCH)]
-
-
-def _pick(origins: Origins, numbers: Ints) -> Origins:
-    return Origins(origins.rows[numbers], origins.columns[numbers])

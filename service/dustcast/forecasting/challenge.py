@@ -1,6 +1,6 @@
 """One automatic run: trains a challenger, and promotes it only if it wins."""
 
-from dustcast.forecasting.holdout import HELD_DAYS, boundary, days_needed, measured_times
+from dustcast.forecasting.holdout import HELD_DAYS, boundary, days_needed
 from dustcast.forecasting.serving_models import Loaded
 from dustcast.forecasting.training import Trainer, before
 from dustcast.forecasting.training_history import TrainingHistory, air_sites_by_step
@@ -8,6 +8,7 @@ from dustcast.store.model_records import Choices, HeldOut, Outcome, Reason, Reci
 from dustcast.store.roster import Latest
 from dustcast_models import health
 from dustcast_models.errors import DustcastError
+from dustcast_models.evaluation.trial import measured_times
 from dustcast_models.modelling.samples import select_samples
 
 

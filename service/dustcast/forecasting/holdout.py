@@ -15,6 +15,7 @@ from dustcast_models.data.panel import LOOKBACK, Panel
 from dustcast_models.errors import DustcastError
 from dustcast_models.evaluation.backtest import Block, forecast_from
 from dustcast_models.evaluation.metrics import score
+from dustcast_models.evaluation.trial import measured_times
 from dustcast_models.forecasters.simple import Persistence, RecentPattern
 from dustcast_models.modelling.forecaster import Forecaster, Progress, Spec
 from dustcast_models.modelling.samples import FEWEST_DAYS
@@ -31,12 +32,6 @@ class UnsoundError(DustcastError):
 def days_needed(step: int) -> int:
     """To train, and then to test."""
     return FEWEST_DAYS[step] + HELD_DAYS[step][0]
-
-
-def measured_times(cleaned: Sequence[Panel], targets: Sequence[str]) -> Ints:
-    """The ends of the buckets in which some site has a target's value, in order."""
-    ends = [panel.ends[~np.isnan(panel.channel(target)).all(axis=0)] for panel in cleaned for target in targets]
-    return np.unique(np.concatenate([np.empty(0, np.int64), *ends]))
 
 
 def boundary(times: Ints, step: int, seen_until: float | None = None, *, brief: bool = False) -> int | None:
@@ -68,17 +63,11 @@ def score_held_out(
         if panel.length and panel.ends[-1] > start
     ]
     cleaned = {id(panel): health.clean(panel) for panel in recent}
-    cells = sum(
-        int(np.any([~np.isnan(panel.channel(name)[:, panel.ends >= start]) for name in spec.targets], axis=0).sum())
-        for panel in recent
-    )
-    # Sharing no factor with a day, so that origins fall at every hour.
-    every = next(n for n in range(max(math.ceil(cells / _MOST_ORIGINS), 1), cells + 8) if math.gcd(n, 96) == 1)
     rivals = {**models, "persistence": Persistence(spec)}
     made: dict[str, Floats] = {}
     for done, (role, model) in enumerate(rivals.items()):
         progress("Scoring on held-out data", done / len(rivals))
-        blocks = list(forecast_from(model, spec, recent, start, lambda *_: math.inf, every=every))
+        blocks = list(forecast_from(model, spec, recent, start, lambda *_: math.inf, most=_MOST_ORIGINS))
         if not blocks:
             return None
         if role == "candidate" and (reasons := [why for block in blocks for why in block.issued.failures.values()]):
@@ -94,8 +83,10 @@ def score_held_out(
         if (cases := known[:, at]).any()
         for role, name in ((role, (model or RecentPattern).name) for role, model in rivals.items())
     ]
-    end = measured_times(list(cleaned.values()), spec.targets).max(initial=start)
-    return HeldOut(start=utc(start), end=utc(int(end)), scores=scores) if scores else None
+    if not scores:
+        return None
+    end = measured_times(list(cleaned.values()), spec.targets)[-1]
+    return HeldOut(start=utc(start), end=utc(int(end)), scores=scores)
 
 
 def _score(truth: Floats, expected: Floats, low: Floats, high: Floats, **labels: Any) -> Score:

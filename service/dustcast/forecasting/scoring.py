@@ -14,6 +14,7 @@ from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.gaps import last_value
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.evaluation.metrics import error_terms
 
 # How long a forecast waits for late readings, beyond one step.
 _PATIENCE_SECONDS = DAY
@@ -96,20 +97,16 @@ def _values(panel: Panel, cases: np.ndarray, columns: np.ndarray) -> Floats:
 
 def terms_of(cases: np.ndarray, truth: Floats, limits: Floats) -> Floats:
     """What each case adds to SUMS; nothing where `truth` is NaN."""
-    error, naive = cases["expected"] - truth, cases["persistence"] - truth
-    high, warned = truth > limits, cases["cautious"] > limits
-    terms = {
-        "cases": np.ones(len(cases)),
-        "error": error,
-        "absolute": np.abs(error),
-        "squared": error**2,
-        "persistence_absolute": np.abs(naive),
-        "persistence_squared": naive**2,
+    own, naive = (
+        error_terms(truth, cases["expected"], cases["cautious"], limits),
+        error_terms(truth, cases["persistence"]),
+    )
+    terms = own | {
+        "persistence_absolute": naive["absolute"],
+        "persistence_squared": naive["squared"],
         "covered": (cases["q10"] <= truth) & (truth <= cases["q90"]),
-        "hits": high & warned,
-        "misses": high & ~warned,
-        "false_alarms": warned & ~high,
+        "hits": own["exceedances"] & ~own["missed_exceedances"],
+        "misses": own["missed_exceedances"],
+        "false_alarms": own["false_warnings"],
     }
-    stacked: Floats = np.stack([terms[name] for name in SUMS], axis=1, dtype=np.float32)
-    stacked[np.isnan(truth)] = 0
-    return stacked
+    return np.stack([terms[name] for name in SUMS], axis=1, dtype=np.float32)

@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from dustcast.core.clock import Clock, utc
-from dustcast.forecasting.holdout import boundary, measured_times, score_held_out
+from dustcast.forecasting.holdout import boundary, score_held_out
 from dustcast.settings.load import Settings
 from dustcast.store.model_records import Choices, Reason, Recipe, Version
 from dustcast.store.registry import Registry
 from dustcast_models import health
 from dustcast_models.data.panel import Panel
 from dustcast_models.errors import DustcastError
+from dustcast_models.evaluation.trial import measured_times
 from dustcast_models.forecasters import create_forecaster
 from dustcast_models.modelling.forecaster import Forecaster, Progress, Spec, no_progress
 from dustcast_models.modelling.samples import select_samples
@@ -49,9 +50,10 @@ class Trainer:
         choices, step = choices or Choices(), panels[0].grid.step_minutes
         recipe, found = Recipe.of(self.settings().model, step, choices), None
         cleaned = [health.clean(panel) for panel in panels]
+        targets = select_samples(cleaned, recipe.spec, 1).targets
         until = boundary(measured_times(cleaned, recipe.targets), step)
         # A short history is better spent on learning than on a score.
-        if until is not None and learnable(before(cleaned, until), recipe.spec) != learnable(cleaned, recipe.spec):
+        if until is not None and learnable(before(cleaned, until), recipe.spec) != targets:
             until = None
         if search:
             journals = self.settings().data_dir / "searches"

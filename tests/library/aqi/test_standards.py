@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dustcast_models.aqi import STANDARDS, daily_indices, hourly_indices, korean_index
+from dustcast_models.aqi import STANDARDS, daily_indices, hourly_indices
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.gases import per_ppm
 
@@ -73,7 +73,7 @@ def test_korea_adds_for_several_unhealthy_pollutants_and_needs_four():
     assert one.index == one.sub_indices["pm25"] == 231
     assert latest("kr", **CLEAN | {"pm25": 80, "pm10": 120}).index == 231 + 50
     assert latest("kr", **CLEAN | {"pm25": 80, "pm10": 120, "no2": 130}).index == 231 + 75
-    assert np.isnan(korean_index({"pm25": [80], "pm10": [120]}))
+    assert np.isnan(hourly_indices("kr", {"pm25": [80], "pm10": [120]}).index)
 
 
 def test_daily_means_use_daily_tables_and_give_no_ozone():

@@ -19,7 +19,6 @@ from dustcast_models.modelling.forecaster import Spec
 from dustcast_models.modelling.residuals import Residuals
 from dustcast_models.modelling.samples import select_samples
 from dustcast_models.modelling.screening import Correlations
-from dustcast_models.modelling.subsets import subset
 from dustcast_models.papers.arima import Process
 from dustcast_models.papers.decomposition import find_outliers, fourier_components, seasonal_loess, without_outliers
 from dustcast_models.papers.filling import interpolate, repeat_earlier
@@ -105,7 +104,7 @@ def test_stored_svr_predicts_as_scikit_learn_does_and_interpolates_leads():
     model = create_forecaster("svr", spec)
     model.fit([panel])
     samples = select_samples([panel], spec)
-    fitted = subset(samples, samples.split()[0])
+    fitted = samples.subset(samples.split()[0])
     table, truth = fitted.gather(model.features)[..., 0], fitted.truth[:, 0, 0]
     reference = SVR(C=100, gamma=0.01, epsilon=0.1).fit(table[~np.isnan(truth)], truth[~np.isnan(truth)])
     points = fitted.gather(model.points)[:, 0]
@@ -185,9 +184,9 @@ def test_a_target_that_was_never_measured_is_left_unforecast(name):
     ("options", "message"),
     [
         ({"hiden": 8}, "has no option 'hiden'. Its options are: .*hidden"),
-        ({"hidden": 2.5}, "hidden of lstm must be a whole number above 0"),
-        ({"dropout": 1}, "must be a share"),
-        ({"covariates": ["wind"]}, "must be a list of channels"),
+        ({"hidden": 2.5}, "hidden of lstm cannot be 2.5. Expected `int`"),
+        ({"dropout": 1}, "Expected `float` < 1"),
+        ({"covariates": ["wind"]}, "covariates of lstm cannot be .*'wind'"),
     ],
 )
 def test_wrong_options_are_explained(options, message):

@@ -26,6 +26,7 @@ from dustcast_models.forecasters.storage import read_arrays, write_arrays
 from dustcast_models.modelling.accelerator import one_thread
 from dustcast_models.modelling.distribution import from_levels
 from dustcast_models.modelling.forecaster import Forecast, Forecaster, Progress, Spec, no_progress
+from dustcast_models.modelling.options import check_options
 from dustcast_models.modelling.readiness import MIXER_WARM_UP_HOURS
 from dustcast_models.modelling.samples import Samples, select_samples
 from dustcast_models.modelling.search_space import Dimension, Space
@@ -51,7 +52,8 @@ class ETSMixer(Forecaster):
 
     def __init__(self, spec: Spec, device: str = "cpu") -> None:
         super().__init__(spec, device)
-        self.design = Options.of(spec.options)
+        check_options(self.name, Options.__annotations__, spec.options)
+        self.design = Options(**spec.options)
         self.knots = knots_of(spec)
         self.to_leads = interpolation(self.knots, slots_ahead(spec))
         self.channels: tuple[str, ...] = ()

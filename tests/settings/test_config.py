@@ -27,7 +27,7 @@ def check(tmp_path, command):
         ("[sites.a]\ncumulative = ['speed']", "'speed' is not a count"),
         ("[sites.a]\ncalibration = [{channel = 'volume', offset = 1}]", "no `offset`"),
         ("[sites.a]\nexclusions = [{from = 2026-02-01, to = 2026-01-01}]", "`from` must be before its `to`"),
-        ("[sites.a]\ncalibration = [{channel = 'o3', from = 20260301}]", "write a date like"),
+        ("[sites.a]\ncalibration = [{channel = 'o3', from = 202603}]", "write a whole date"),
         ("[sites.a]\naliases = ['x']\n[sites.b]\naliases = ['x']", "'x' is also one of 'b'"),
         ("[sites.a]\ntraffic_from = ['']", "cannot be blank"),
         ("[sites.a]\nretired = true", "dustcast sites retire"),

@@ -1,9 +1,11 @@
-"""The spellings of a reading's time, and which times can be believed."""
+"""The one parser of single times, and which times can be believed. `readings/files/time_text.py` reads columns."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from dustcast.core.clock import utc
 from dustcast.core.identity import BadValue
 from dustcast_models.errors import DustcastError
 
@@ -11,18 +13,21 @@ EARLIEST = 946_684_800  # 2000-01-01
 MAX_AHEAD_SECONDS = 600
 _LATEST_BOUND = 7_258_118_400  # 2200-01-01
 
-# As seconds this is the year 5138, and as milliseconds 1973, so no believable time is ambiguous.
+# As seconds this is the year 5138, and as milliseconds 1973, so no believable time is ambiguous. The same
+# holds from milliseconds to microseconds, and on to nanoseconds.
 _FIRST_MILLISECONDS = 1e11
-_COMPACT = re.compile(r"(20\d{6})(\d{4}|\d{6})?")
+_COMPACT = re.compile(r"(20\d{6})((?:\d\d){1,3})?(?:\.0)?")
 # These would pass for epoch seconds, early in 1970.
 _YEAR_OR_MONTH = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])?")
-_EPOCH = re.compile(r"-?\d{1,20}(\.\d+)?")
-_END_OF_DAY = re.compile(r"(?<=[T ])24(?=(:?00){1,2}(\.0+)?([Z+-]|$))")
+_EPOCH = re.compile(r"-?\d{1,20}(\.\d+)?(E\+?\d\d?)?")
+_END_OF_DAY = re.compile(r"(?<=[T ])24(?=(:?00){0,2}(\.0+)?([Z+-]|$))")
 _SPELLINGS = "use ISO 8601 with an offset, or epoch seconds or milliseconds"
 
 
 def reading_time(value: object, zone: ZoneInfo | None, now: float) -> int:
     """In microseconds."""
+    if (type(value) is int or type(value) is float) and EARLIEST <= value <= now + MAX_AHEAD_SECONDS:
+        return round(value * 1e6)
     seconds = parse_time(value, zone)
     if EARLIEST <= seconds <= now + MAX_AHEAD_SECONDS:
         return round(seconds * 1e6)
@@ -43,21 +48,26 @@ def _why_not(seconds: float, now: float) -> str:
 
 def parse_time(value: object, zone: ZoneInfo | None) -> float:
     """In epoch seconds. A time with no offset is read in `zone`."""
-    if type(value) is str:
-        return _from_text(value, zone)
-    if (type(value) is int or type(value) is float) and abs(value) < 1e20:
-        return value / 1000 if value >= _FIRST_MILLISECONDS else value
-    raise BadValue("bad_time", f"this is not a time; {_SPELLINGS}")
+    moment = _parse(value)
+    if not isinstance(moment, datetime):
+        return moment
+    return moment.timestamp() if moment.tzinfo else _in_zone(moment, zone)
+
+
+def parse_moment(value: object) -> datetime:
+    """A time that someone has written in a setting, a form or a query. It is naive if they gave no offset."""
+    if _YEAR_OR_MONTH.fullmatch(text := str(value)):
+        raise BadValue("bad_time", f"write a whole date, such as {text[:4]}-{text[4:] or '01'}-01")
+    moment = _parse(text)
+    if not (1970 <= moment.year <= 2200 if isinstance(moment, datetime) else 0 <= moment <= _LATEST_BOUND):
+        raise BadValue("bad_time", "the time must be between 1970 and 2200")
+    return moment if isinstance(moment, datetime) else utc(moment)
 
 
 def parse_bound(text: str, zone: ZoneInfo | None) -> float:
     """An end of a period that someone has asked for, in epoch seconds."""
-    if _YEAR_OR_MONTH.fullmatch(text):
-        raise BadValue("bad_time", f"write a whole date, such as {text[:4]}-{text[4:] or '01'}-01")
-    seconds = parse_time(text, zone)
-    if not 0 <= seconds <= _LATEST_BOUND:
-        raise BadValue("bad_time", "the time must be between 1970 and 2200")
-    return seconds
+    moment = parse_moment(text)
+    return moment.timestamp() if moment.tzinfo else _in_zone(moment, zone)
 
 
 def parse_option(option: str, text: str, timezone: str) -> float:
@@ -68,24 +78,29 @@ def parse_option(option: str, text: str, timezone: str) -> float:
         raise DustcastError(f"{option} {text!r}: {refusal}") from None
 
 
-def _from_text(text: str, zone: ZoneInfo | None) -> float:
-    try:
+def _parse(value: object) -> datetime | float:
+    """An epoch time stays a number of seconds, since it may lie beyond any calendar."""
+    if type(value) is str:
         # Digits alone must not get here: Python would take the ninth for a separator.
-        moment = datetime.fromisoformat(text) if text[4:5] == "-" else None
-    except ValueError:
-        moment = None
-    if moment is None:
-        text = text.strip().upper()
-        if compact := _COMPACT.fullmatch(text):
-            text = f"{compact[1]}T{compact[2] or '0000'}"
-        elif _EPOCH.fullmatch(text):
-            return parse_time(float(text), zone)
-        text, midnights = _END_OF_DAY.subn("00", text, count=1)
+        if value[4:5] == "-":
+            with suppress(ValueError):
+                return datetime.fromisoformat(value)
+    elif type(value) not in (int, float) or not abs(value) < 1e20:  # type: ignore[arg-type]
+        raise BadValue("bad_time", f"this is not a time; {_SPELLINGS}")
+    text = str(value).strip().upper()
+    compact = _COMPACT.fullmatch(text)
+    spelled, midnights = _END_OF_DAY.subn("00", f"{compact[1]}T{compact[2] or '00'}" if compact else text, count=1)
+    if compact or not _EPOCH.fullmatch(text):
         try:
-            moment = datetime.fromisoformat(text) + timedelta(days=midnights)
+            return datetime.fromisoformat(spelled) + timedelta(days=midnights)
         except (ValueError, OverflowError):
-            raise BadValue("bad_time", f"this is not a valid time; {_SPELLINGS}") from None
-    return moment.timestamp() if moment.tzinfo else _in_zone(moment, zone)
+            # Ten digits that spell no hour, such as 2000000000, are epoch seconds.
+            if not (compact and len(text) == 10):
+                raise BadValue("bad_time", f"this is not a valid time; {_SPELLINGS}") from None
+    seconds = float(text)
+    while seconds >= _FIRST_MILLISECONDS:
+        seconds /= 1000
+    return seconds
 
 
 def _in_zone(moment: datetime, zone: ZoneInfo | None) -> float:

@@ -1,7 +1,7 @@
 """How devices' own formats become readings, and how their values are corrected."""
 
 from collections import Counter
-from datetime import date, datetime
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
 
 from dustcast.core.identity import site_id
+from dustcast.core.times import parse_moment
 from dustcast.core.units import converter
 from dustcast.settings.section import Section
 from dustcast_models.data.channels import CHANNELS, Kind
@@ -28,22 +29,9 @@ def _channel(name: str) -> str:
     return name
 
 
-def _moment(value: object) -> datetime:
-    # pydantic would read 20260301 as seconds since 1970.
-    try:
-        if not isinstance(value, str | date) or (text := str(value))[4:5] != "-":
-            raise ValueError
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise ValueError("write a date like 2026-03-01, or a time like 2026-03-01T08:00") from None
-    if not 1970 <= moment.year <= 2200:
-        raise ValueError("the time must be between 1970 and 2200")
-    return moment
-
-
 SiteId = Annotated[str, AfterValidator(site_id)]
 ChannelName = Annotated[str, AfterValidator(_channel)]
-Moment = Annotated[datetime, BeforeValidator(_moment)]
+Moment = Annotated[datetime, BeforeValidator(parse_moment)]
 
 
 @cache

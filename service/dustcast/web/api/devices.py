@@ -69,7 +69,10 @@ async def _take(
 ) -> Receipt:
     state = request.app.state
     payload = parse_json(expand(await request.body(), request.headers, state.runtime.settings.limits.body_bytes))
-    return await submit_payload(state.intake, form, payload, device=device, site=site, allowed=allowed)
+    try:
+        return await submit_payload(state.intake, form, payload, device=device, site=site, allowed=allowed)
+    except TooFrequent as error:
+        raise (Unavailable(str(error), retry_after=error.retry_after) if form == "airgradient" else error) from None
 
 
 @router.post("/v1/devices/sensor-community", summary="sensor.community", openapi_extra=_JSON, responses=_RATE)
@@ -103,7 +106,7 @@ async def chirpstack(request: Request, allowed: Allowed, site: Site = None, even
 @router.post("/v1/devices/airgradient", summary="AirGradient, relayed", openapi_extra=_JSON)
 async def airgradient(request: Request, allowed: Allowed, site: Site = None) -> Receipt:
     """For what a monitor's local `/measures/current` gives. The device's id is `serialno`."""
-    return await _take_from_monitor(request, allowed, site, None)
+    return await _take(request, "airgradient", allowed, site)
 
 
 async def _sites_of_monitor(request: Request, runtime: Running, serial: Serial, key: GivenKey) -> frozenset[str] | None:
@@ -126,7 +129,7 @@ MonitorAllowed = Annotated[frozenset[str] | None, Depends(_sites_of_monitor)]
 async def airgradient_measures(request: Request, allowed: MonitorAllowed, serial: Serial) -> Receipt:
     """Where a monitor posts once its `httpDomain` is this service. It needs no key if its site has `trust_serial`;
     a key may also come first in the path, as `/KEY/sensors/...`. It never gets 429, which it takes for success."""
-    return await _take_from_monitor(request, allowed, None, serial)
+    return await _take(request, "airgradient", allowed, None, serial)
 
 
 @router.get(f"{_MONITOR}/one/config", summary="AirGradient's settings")
@@ -134,12 +137,3 @@ async def airgradient_measures(request: Request, allowed: MonitorAllowed, serial
 async def airgradient_settings(_allowed: MonitorAllowed) -> dict[str, str]:
     """Empty, so the monitor keeps those it has."""
     return {}
-
-
-async def _take_from_monitor(
-    request: Request, allowed: frozenset[str] | None, site: str | None, serial: str | None
-) -> Receipt:
-    try:
-        return await _take(request, "airgradient", allowed, site, serial)
-    except TooFrequent as error:
-        raise Unavailable(str(error), retry_after=error.retry_after) from None

@@ -56,11 +56,7 @@ def list_sites(
     # In hexadecimal, a cursor needs no escaping and sorts as its id does.
     ids = sorted(site for site in roster if site.encode().hex() > after)
     sites = [
-        Site(
-            id=site,
-            status=standing_of(runtime, site, roster),
-            last_reading_at=utc(max(roster[site].values())),
-        )
+        Site(id=site, status=standing_of(runtime, site, roster), last_reading_at=utc(max(roster[site].values())))
         for site in ids[:limit]
     ]
     return SitePage(sites=sites, next=sites[-1].id.encode().hex() if len(ids) > limit else None)

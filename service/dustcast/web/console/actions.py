@@ -10,7 +10,10 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
 from pydantic import ValidationError
 
+from dustcast.core.clock import utc
 from dustcast.core.errors import Invalid, NotFound
+from dustcast.core.identity import BadValue
+from dustcast.core.times import parse_bound
 from dustcast.operations import alerts, routes
 from dustcast.operations.sites.edits import set_maintenance
 from dustcast.planning.requests import Assignment, Dismissal, Hush, Job, Note, Order, Override
@@ -78,9 +81,9 @@ def _order(form: type[AnOrder], fields: Mapping[str, object]) -> AnOrder:
 
 def _local(text: str, timezone: str) -> datetime:
     try:
-        return datetime.strptime(text, "%Y-%m-%dT%H:%M").replace(tzinfo=ZoneInfo(timezone))
-    except ValueError:
-        raise Invalid("the time must look like 2026-03-01T14:30") from None
+        return utc(parse_bound(text, ZoneInfo(timezone)))
+    except BadValue as refusal:
+        raise Invalid(f"at: {refusal}") from None
 
 
 def _done(asking: PageRequest) -> Response:

@@ -87,7 +87,9 @@ def main():
 
     with tempfile.TemporaryDirectory() as folder, private_redis(Path(folder)):
         runtime = Runtime(Settings(data_dir=folder, webhooks=[{"url": url, "secret": "whsec_" + "A" * 32}]))
-        worker = threading.Thread(target=deliver_forever, args=(runtime, stop), daemon=True)
+        worker = threading.Thread(
+            target=deliver_forever, args=(runtime.outbox, runtime.digests, runtime.current, stop), daemon=True
+        )
         worker.start()
 
         def deliver(events):

@@ -53,7 +53,9 @@ class PostOffice(ExitStack):
         if webhooks:
             self.configure(*webhooks)
         stop = threading.Event()
-        thread = threading.Thread(target=deliver_forever, args=(self.runtime, stop))
+        thread = threading.Thread(
+            target=deliver_forever, args=(self.outbox, self.runtime.digests, self.runtime.current, stop)
+        )
         thread.start()
 
         def finish():

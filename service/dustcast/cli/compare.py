@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dustcast.cli.options import Config, DataDir
+from dustcast.cli.options import Opened, with_runtime
 from dustcast.cli.read_options import reads_files
 from dustcast.cli.sources import load_panels
 from dustcast.readings.files.options import ReadOptions
@@ -15,8 +15,10 @@ app = typer.Typer()
 
 
 @app.command()
+@with_runtime
 @reads_files
 def compare(
+    runtime: Opened,
     reading: ReadOptions,
     files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="By default, stored history.")] = None,
     traffic: Annotated[list[Path] | None, typer.Option(help="A file of traffic readings. Repeatable.")] = None,
@@ -37,8 +39,6 @@ def compare(
     step: Annotated[int | None, typer.Option(help="15, 60 or 1440 minutes. [default: the sites' own, 15]")] = None,
     max_origins: Annotated[int, typer.Option(min=1, help="Beyond this many, origins are thinned evenly.")] = 20_000,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="For the models' random choices.")] = 0,
-    config: Config = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Rank models on the same origins, beside persistence.
 
@@ -51,9 +51,8 @@ def compare(
     from dustcast.core.progress import show_progress
     from dustcast.core.render.table_files import write_tables
     from dustcast.core.render.tables import print_table
-    from dustcast.operations.runtime import Runtime
 
-    sources, runtime = [*(files or ()), *(traffic or ())], Runtime.for_command(config, data_dir)
+    sources = [*(files or ()), *(traffic or ())]
     page, sheet = output_paths(out, sources)
     runtime.settings = on_grid(runtime.settings, step, reading.timezone)
     request = Request.checked(runtime.settings, models or (), targets, test_from, leads)

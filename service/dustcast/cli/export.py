@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dustcast.cli.options import Config, DataDir, chosen_timezone
+from dustcast.cli.options import Opened, chosen_timezone, with_runtime
 from dustcast.readings.files.options import Exportable
 from dustcast_models.errors import DustcastError
 
@@ -13,7 +13,9 @@ app = typer.Typer()
 
 
 @app.command()
+@with_runtime
 def export(
+    runtime: Opened,
     table: Annotated[Exportable, typer.Argument(help="air and traffic are raw readings.")],
     out: Annotated[Path, typer.Option(help="The .csv or .parquet file to write.")],
     site: Annotated[list[str] | None, typer.Option(help="A site to include. Repeatable. [default: all]")] = None,
@@ -22,8 +24,6 @@ def export(
     timezone: Annotated[
         str | None, typer.Option(help="The zone of --from and --to. [default: defaults.timezone, or else UTC]")
     ] = None,
-    config: Config = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Write readings, buckets, forecasts or alerts to a file."""
     from contextlib import nullcontext
@@ -31,10 +31,8 @@ def export(
     from dustcast.core.render.table_files import format_of, write_tables
     from dustcast.core.times import parse_option
     from dustcast.operations.export import export as export_tables
-    from dustcast.operations.runtime import Runtime
 
     format_of(out)
-    runtime = Runtime.for_command(config, data_dir)
     settings = runtime.settings
     if settings.storage_url is None and not settings.data_dir.is_dir():
         raise DustcastError(f"there is no data in {settings.data_dir}; check --data-dir")

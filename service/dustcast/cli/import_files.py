@@ -2,7 +2,7 @@
 
 import typer
 
-from dustcast.cli.options import Config, DataDir
+from dustcast.cli.options import Opened, with_runtime
 from dustcast.cli.read_options import Files, reads_files
 from dustcast.readings.files.options import ReadOptions
 
@@ -10,18 +10,18 @@ app = typer.Typer()
 
 
 @app.command("import")
+@with_runtime
 @reads_files
-def import_files(files: Files, reading: ReadOptions, config: Config = None, data_dir: DataDir = None) -> None:
+def import_files(runtime: Opened, files: Files, reading: ReadOptions) -> None:
     """Load history from files.
 
     All of it is added, or none, whether or not the service is running.
     """
     from dustcast.core.progress import show_progress
-    from dustcast.operations.runtime import Runtime
     from dustcast.readings.files.reader import read_files
     from dustcast.readings.files.report import Report
 
-    runtime, report = Runtime.for_command(config, data_dir), Report()
+    report = Report()
     with show_progress() as progress:
         runtime.import_readings(
             read_files(files, reading, runtime.settings, progress, report=report, clock=runtime.clock)

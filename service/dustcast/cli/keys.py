@@ -1,75 +1,64 @@
 """dustcast keys"""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from dustcast.cli.options import Config, DataDir
+from dustcast.cli.options import Opened, with_runtime
 from dustcast_models.errors import DustcastError
 
 app = typer.Typer()
 keys = typer.Typer(no_args_is_help=True)
 app.add_typer(keys, name="keys", help="Create, list and revoke API keys.")
 
-
-class KeyRole(StrEnum):
-    GATEWAY = "gateway"
-    READ = "read"
-    OPERATOR = "operator"
+KeyRole = Literal["gateway", "read", "operator"]
 
 
 @keys.command()
+@with_runtime
 def create(
+    runtime: Opened,
     role: Annotated[KeyRole, typer.Option(help="gateway posts readings; read looks; operator also works alerts.")],
     name: Annotated[str, typer.Option(help="Whose it is. An operator's name is recorded with each action.")] = "",
     sites: Annotated[
         list[str] | None, typer.Option("--site", help="A site that a gateway may write. Repeat it.")
     ] = None,
     any_site: Annotated[bool, typer.Option("--any-site", help="Let a gateway write every site.")] = False,
-    config: Config = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Make a key and print it. Only its hash is kept, so it cannot be shown again."""
-    from dustcast.operations.runtime import Runtime
 
-    if role is KeyRole.GATEWAY and bool(sites) == any_site:
+    if role == "gateway" and bool(sites) == any_site:
         raise DustcastError("a gateway key needs either its sites (--site ID, repeated) or --any-site")
-    if role is not KeyRole.GATEWAY and sites:
+    if role != "gateway" and sites:
         raise DustcastError("only gateway keys can be limited to sites")
     if not name.isprintable() or len(name) > 100:
         raise DustcastError("a key's name must be printable, and at most 100 characters")
-    runtime = Runtime.for_command(config, data_dir)
     runtime.make_data_dir()
-    key, access = runtime.keys.create(
-        name or role.value, role.value, frozenset(sites) if sites else None, runtime.clock()
-    )
-    typer.echo(f"Made the {role.value} key with id {access.id}. It is shown only this once:", err=True)
+    key, access = runtime.keys.create(name or role, role, frozenset(sites) if sites else None, runtime.clock())
+    typer.echo(f"Made the {role} key with id {access.id}. It is shown only this once:", err=True)
     typer.echo(key)
 
 
 @keys.command("list")
-def list_keys(config: Config = None, data_dir: DataDir = None) -> None:
+@with_runtime
+def list_keys(runtime: Opened) -> None:
     """Show each key's id, role and sites."""
     from dustcast.core.clock import iso
     from dustcast.core.render.tables import Table, print_table
-    from dustcast.operations.runtime import Runtime
 
     rows = [
         [key.id, key.role, key.name, ", ".join(sorted(key.sites or ["(any)"])), iso(int(key.created_at))]
-        for key in Runtime.for_command(config, data_dir).keys.all()
+        for key in runtime.keys.all()
     ]
     print_table(Table(["id", "role", "name", "sites", "created"], rows))
 
 
 @keys.command()
+@with_runtime
 def revoke(
-    key_id: Annotated[str, typer.Argument(metavar="ID", help="From `dustcast keys list`.")],
-    config: Config = None,
-    data_dir: DataDir = None,
+    runtime: Opened, key_id: Annotated[str, typer.Argument(metavar="ID", help="From `dustcast keys list`.")]
 ) -> None:
     """Stop a key from working, at once."""
-    from dustcast.operations.runtime import Runtime
 
-    Runtime.for_command(config, data_dir).keys.revoke(key_id)
+    runtime.keys.revoke(key_id)
     typer.echo(f"Revoked {key_id}.")

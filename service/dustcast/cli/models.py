@@ -1,16 +1,13 @@
 """dustcast models"""
 
-from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dustcast.cli.options import Config, DataDir
+from dustcast.cli.options import Config, DataDir, Opened, with_runtime
 from dustcast_models.errors import DustcastError
 
 if TYPE_CHECKING:
-    from dustcast.operations.runtime import Runtime
     from dustcast.store.registry import Registry
 
 app = typer.Typer()
@@ -21,22 +18,17 @@ VersionName = Annotated[str, typer.Argument(metavar="VERSION", help="Its id, suc
 Step = Annotated[int | None, typer.Option(help="15, 60 or 1440 minutes; needed only if several steps have a model.")]
 
 
-@dataclass(frozen=True)
-class _Place:
-    config: Path | None
-    data_dir: Path | None
-
-
 @models.callback(invoke_without_command=True)
 def group(context: typer.Context, config: Config = None, data_dir: DataDir = None) -> None:
     """List, pin and roll back trained models. A running service follows from its next cycle."""
-    context.obj = _Place(config, data_dir)
+    context.obj = config, data_dir
     if context.invoked_subcommand is None:
-        list_models(context)
+        list_models(context=context, config=None, data_dir=None)
 
 
 @models.command("list")
-def list_models(context: typer.Context, config: Config = None, data_dir: DataDir = None) -> None:
+@with_runtime
+def list_models(runtime: Opened) -> None:
     """Show every version, and what serves.
 
     It also tells how the latest automatic run ended.
@@ -46,7 +38,7 @@ def list_models(context: typer.Context, config: Config = None, data_dir: DataDir
     from dustcast.forecasting.status import step_status
     from dustcast.operations.models import steps_in_use
 
-    runtime, registry = _open(context, config, data_dir)
+    registry = runtime.registry
     statuses = [step_status(registry, step) for step in steps_in_use(runtime)]
     if versions := registry.versions():
         print_table(
@@ -59,17 +51,19 @@ def list_models(context: typer.Context, config: Config = None, data_dir: DataDir
 
 
 @models.command()
-def show(context: typer.Context, name: VersionName, config: Config = None, data_dir: DataDir = None) -> None:
+@with_runtime
+def show(runtime: Opened, name: VersionName) -> None:
     """Show a version's data, settings and scores."""
     from dustcast.cli.model_tables import print_version
 
-    print_version(_open(context, config, data_dir)[1].find(name))
+    print_version(runtime.registry.find(name))
 
 
 @models.command()
-def pin(context: typer.Context, name: VersionName, config: Config = None, data_dir: DataDir = None) -> None:
+@with_runtime
+def pin(runtime: Opened, name: VersionName) -> None:
     """Serve this version, and let no training replace it."""
-    _, registry = _open(context, config, data_dir)
+    registry = runtime.registry
     version = registry.find(name)
     # Raises if its file is damaged.
     registry.load(version.id)
@@ -79,9 +73,10 @@ def pin(context: typer.Context, name: VersionName, config: Config = None, data_d
 
 
 @models.command()
-def unpin(context: typer.Context, step: Step = None, config: Config = None, data_dir: DataDir = None) -> None:
+@with_runtime
+def unpin(runtime: Opened, step: Step = None) -> None:
     """Let training replace the pinned version again."""
-    _, registry = _open(context, config, data_dir)
+    registry = runtime.registry
     step = _only_step(registry, step)
     selection = registry.selection(step)
     if not selection.pinned:
@@ -91,19 +86,12 @@ def unpin(context: typer.Context, step: Step = None, config: Config = None, data
 
 
 @models.command()
-def rollback(context: typer.Context, step: Step = None, config: Config = None, data_dir: DataDir = None) -> None:
+@with_runtime
+def rollback(runtime: Opened, step: Step = None) -> None:
     """Return to the version that served before this one."""
-    _, registry = _open(context, config, data_dir)
+    registry = runtime.registry
     version = registry.roll_back(_only_step(registry, step))
     typer.echo(f"{version.label} serves from the next cycle. To keep it for good: dustcast models pin {version.id}")
-
-
-def _open(context: typer.Context, config: Path | None, data_dir: Path | None) -> tuple["Runtime", "Registry"]:
-    """The options count both before and after the subcommand's name."""
-    from dustcast.operations.runtime import Runtime
-
-    runtime = Runtime.for_command(config or context.obj.config, data_dir or context.obj.data_dir)
-    return runtime, runtime.registry
 
 
 def _only_step(registry: "Registry", step: int | None) -> int:

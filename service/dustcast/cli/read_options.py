@@ -1,31 +1,19 @@
 """The file reader's options, declared once for every command that reads files."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from dustcast.cli.options import Command, expand
 from dustcast.readings.files.options import DateOrder, Decimal, ReadOptions, RepeatedHour, Stamps
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="CSV, TSV, Excel, Parquet or JSON Lines.")]
 
 
-def reads_files(command: Callable[..., None]) -> Callable[..., None]:
-    """Replaces the command's `reading: ReadOptions` parameter with the options that make one."""
-    added = inspect.signature(_options).parameters
-    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"]
-    parameters = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in (*own, *added.values())]
-
-    @functools.wraps(command)
-    def run(**given: Any) -> None:
-        command(reading=_options(**{name: given.pop(name) for name in added}), **given)
-
-    run.__dict__["__signature__"] = inspect.Signature(parameters)
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+def reads_files(command: Command) -> Command:
+    """Gives the command the reader's options, and its parameter `reading: ReadOptions` from them."""
+    return expand(command, "reading", _options)
 
 
 def _options(

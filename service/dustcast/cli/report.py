@@ -5,14 +5,16 @@ from typing import Annotated
 
 import typer
 
-from dustcast.cli.options import Config, DataDir, chosen_timezone
+from dustcast.cli.options import Opened, chosen_timezone, with_runtime
 from dustcast_models.errors import DustcastError
 
 app = typer.Typer()
 
 
 @app.command()
+@with_runtime
 def report(
+    runtime: Opened,
     month: Annotated[
         str | None, typer.Option(metavar="YYYY-MM", help="[default: the last with readings that has ended]")
     ] = None,
@@ -21,8 +23,6 @@ def report(
         str | None, typer.Option(help="The zone whose month it is. [default: defaults.timezone, or else UTC]")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Also write an HTML page, which needs no network.")] = None,
-    config: Config = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Tell how a month went.
 
@@ -33,11 +33,9 @@ def report(
     from dustcast.analysis.monthly.page import month_page, print_month
     from dustcast.core.progress import show_progress
     from dustcast.core.render.page import check_page_path
-    from dustcast.operations.runtime import Runtime
 
     if out:
         check_page_path(out)
-    runtime = Runtime.for_command(config, data_dir)
     settings, now = runtime.settings, runtime.clock()
     zone = chosen_timezone(timezone, settings)
     period = None if month is None else Month.named(month, zone, now)

@@ -1,7 +1,6 @@
 """dustcast serve"""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -9,11 +8,7 @@ from dustcast.cli.options import Config, DataDir, Host, Port
 
 app = typer.Typer()
 
-
-class ProcessRole(StrEnum):
-    ALL = "all"
-    API = "api"
-    WORKER = "worker"
+Role = Literal["all", "api", "worker"]
 
 
 @app.command()
@@ -22,7 +17,7 @@ def serve(
     data_dir: DataDir = None,
     host: Host = None,
     port: Port = None,
-    role: Annotated[ProcessRole, typer.Option(help="Which part to run, when scaling out.")] = ProcessRole.ALL,
+    role: Annotated[Role, typer.Option(help="Which part to run, when scaling out.")] = "all",
 ) -> None:
     """Run the API, scheduler, delivery and console."""
     from dustcast.core.logs import start_logging
@@ -31,4 +26,4 @@ def serve(
     from dustcast.settings.load import load_settings
 
     start_logging()
-    serve(Runtime(load_settings(config, data_dir=data_dir, host=host, port=port), config=config), role.value)
+    serve(Runtime(load_settings(config, data_dir=data_dir, host=host, port=port), config=config), role)

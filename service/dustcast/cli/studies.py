@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dustcast.cli.options import Config, DataDir
+from dustcast.cli.options import Opened, with_runtime
 from dustcast.cli.read_options import reads_files
 from dustcast.readings.files.options import ReadOptions
 from dustcast_models.data.channels import Pollutant
@@ -22,15 +22,15 @@ Seed = Annotated[int, typer.Option(min=0)]
 
 
 @app.command()
+@with_runtime
 @reads_files
 def screen(
+    runtime: Opened,
     reading: ReadOptions,
     files: Sources = None,
     target: Target = "pm25",
     out: Annotated[Path, typer.Option(help="The HTML file for the heat map.")] = Path("screening.html"),
     step: Step = None,
-    config: Config = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Show which channels are correlated with a pollutant."""
     from dustcast.analysis.studies import screening
@@ -38,23 +38,23 @@ def screen(
     from dustcast.core.render.tables import print_table
 
     check_page_path(out)
-    table, report = screening(_panels(files, reading, step, config, data_dir), target)
+    table, report = screening(_panels(runtime, files, reading, step), target)
     report.write(out)
     print_table(table)
     typer.echo(f"Wrote {out}")
 
 
 @app.command()
+@with_runtime
 @reads_files
 def estimate(
+    runtime: Opened,
     reading: ReadOptions,
     files: Sources = None,
     target: Target = "pm25",
     model: Annotated[str, typer.Option(help="lstm, pso-lstm or pso-transformer-lstm.")] = "pso-transformer-lstm",
     step: Step = None,
     seed: Seed = 0,
-    config: Config = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Score an estimate of a pollutant from other channels.
 
@@ -64,15 +64,17 @@ def estimate(
     from dustcast.core.progress import show_progress
     from dustcast.core.render.tables import print_table
 
-    panels = _panels(files, reading, step, config, data_dir)
+    panels = _panels(runtime, files, reading, step)
     with show_progress() as progress:
         table = estimation(panels, target, model, seed, progress)
     print_table(table)
 
 
 @app.command()
+@with_runtime
 @reads_files
 def validate(
+    runtime: Opened,
     reading: ReadOptions,
     files: Sources = None,
     target: Target = "pm25",
@@ -81,8 +83,6 @@ def validate(
     folds: Annotated[int, typer.Option(min=2, max=20)] = 5,
     step: Step = None,
     seed: Seed = 0,
-    config: Config = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Score a model by time-series cross-validation.
 
@@ -92,19 +92,15 @@ def validate(
     from dustcast.core.progress import show_progress
     from dustcast.core.render.tables import print_table
 
-    panels = _panels(files, reading, step, config, data_dir)
+    panels = _panels(runtime, files, reading, step)
     with show_progress() as progress:
         table = validation(panels, target, model, lead, folds, seed, progress)
     print_table(table)
 
 
-def _panels(
-    files: list[Path] | None, reading: ReadOptions, step: int | None, config: Path | None, data_dir: Path | None
-) -> "list[Panel]":
+def _panels(runtime: Opened, files: list[Path] | None, reading: ReadOptions, step: int | None) -> "list[Panel]":
     from dustcast.buckets.history_panels import on_grid
     from dustcast.cli.sources import load_panels
-    from dustcast.operations.runtime import Runtime
 
-    runtime = Runtime.for_command(config, data_dir)
     runtime.settings = on_grid(runtime.settings, step, reading.timezone)
     return load_panels(runtime, files or [], reading)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dustcast.cli.options import Config, DataDir
+from dustcast.cli.options import Opened, with_runtime
 from dustcast.cli.read_options import reads_files
 from dustcast.cli.sources import read_panels
 from dustcast.readings.files.options import ReadOptions
@@ -14,15 +14,16 @@ from dustcast_models.errors import DustcastError
 
 if TYPE_CHECKING:
     from dustcast.forecasting.training import Trained
-    from dustcast.operations.runtime import Runtime
     from dustcast_models.data.panel import Panel
 
 app = typer.Typer()
 
 
 @app.command()
+@with_runtime
 @reads_files
 def train(
+    runtime: Opened,
     reading: ReadOptions,
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="FILE", help="Readings to learn from. [default: stored history]")
@@ -37,8 +38,6 @@ def train(
     search_seconds: Annotated[float, typer.Option(help="No trial of the search starts after this.")] = 600,
     particles: Annotated[int, typer.Option(help="The size of the search's swarm.")] = 6,
     rounds: Annotated[int, typer.Option(help="How often the swarm moves.")] = 5,
-    config: Config = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Train a model and make it serve.
 
@@ -47,7 +46,6 @@ def train(
     import math
 
     from dustcast.core.progress import show_progress
-    from dustcast.operations.runtime import Runtime
     from dustcast.store.model_records import Choices
     from dustcast_models.forecasters import forecaster_class
     from dustcast_models.modelling.accelerator import resolve_device
@@ -55,7 +53,6 @@ def train(
 
     if not math.isfinite(under_penalty or 1):
         raise DustcastError("--under-penalty must be a finite number")
-    runtime = Runtime.for_command(config, data_dir)
     used_steps = {site.step_minutes for site in (runtime.settings.defaults, *runtime.settings.sites.values())}
     swarm = Search(search, particles, rounds, search_seconds) if search else None
     forecaster_class(model or runtime.settings.model.name)
@@ -79,7 +76,7 @@ def train(
         raise DustcastError("\n".join([*failures, "What was serving goes on serving."]))
 
 
-def _read(runtime: "Runtime", files: list[Path], reading: ReadOptions, step: int | None) -> dict[int, list["Panel"]]:
+def _read(runtime: Opened, files: list[Path], reading: ReadOptions, step: int | None) -> dict[int, list["Panel"]]:
     from dustcast.buckets.history_panels import on_grid
 
     steps: dict[int, list[Panel]] = {}
@@ -89,7 +86,7 @@ def _read(runtime: "Runtime", files: list[Path], reading: ReadOptions, step: int
 
 
 def _stored(
-    runtime: "Runtime", reading: ReadOptions, step: int | None, progress: Callable[[str, float], None]
+    runtime: Opened, reading: ReadOptions, step: int | None, progress: Callable[[str, float], None]
 ) -> dict[int, list["Panel"]]:
     from dustcast.buckets.history_panels import on_grid
     from dustcast.forecasting.training_history import air_sites_by_step

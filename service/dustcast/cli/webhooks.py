@@ -1,17 +1,10 @@
 """`dustcast webhooks`: try the receivers, and see and resend what failed."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from dustcast.cli.options import Config, DataDir
-
-if TYPE_CHECKING:
-    from dustcast.settings.webhooks import Webhooks
-    from dustcast.store.outbox import Outbox
+from dustcast.cli.options import Config, DataDir, Opened, with_redis
 
 app = typer.Typer(
     name="webhooks", help="Try the webhooks, and list and resend failed deliveries.", no_args_is_help=True
@@ -47,13 +40,13 @@ def sample(name: Name = None, config: Config = None, data_dir: DataDir = None) -
 
 
 @app.command("list")
-def list_webhooks(config: Config = None, data_dir: DataDir = None) -> None:
+@with_redis
+def list_webhooks(runtime: Opened) -> None:
     """Show each webhook, and what waits for it."""
     from dustcast.core.render.tables import Table, print_table
     from dustcast.delivery.records import choose, statuses
 
-    with _open_outbox(config, data_dir) as (outbox, webhooks):
-        found = statuses(outbox, choose(webhooks, None))
+    found = statuses(runtime.outbox, choose(runtime.settings.webhooks, None))
     rows = [
         [
             *(each.name, each.kind, each.delivered, each.failed, each.pending, round(each.oldest_pending_seconds)),
@@ -65,35 +58,32 @@ def list_webhooks(config: Config = None, data_dir: DataDir = None) -> None:
 
 
 @app.command()
+@with_redis
 def failed(
-    name: Name = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 50,
-    config: Config = None,
-    data_dir: DataDir = None,
+    runtime: Opened, name: Name = None, limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 50
 ) -> None:
     """List the deliveries that were given up, newest first."""
     from dustcast.delivery.records import failures, statuses
 
-    with _open_outbox(config, data_dir) as (outbox, webhooks):
-        found, queues = failures(outbox, webhooks, name, limit), statuses(outbox, webhooks)
+    found = failures(runtime.outbox, runtime.settings.webhooks, name, limit)
     for each in found:
         about = each.type if each.site is None else f"{each.type} at {each.site!r}"
         typer.echo(f"{each.id}  {each.webhook}  {each.failed_at:%Y-%m-%d %H:%M}Z  {about}")
         typer.echo(f"  {each.error}; attempts: {each.attempts}{'; superseded' if each.superseded else ''}")
     if not found:
         typer.echo("No delivery has been given up.")
-    for queue in queues:
+    for queue in statuses(runtime.outbox, runtime.settings.webhooks):
         if queue.last_error and name in (None, queue.name):
             typer.echo(f"{queue.name} has {queue.pending} still being tried: {queue.last_error}")
 
 
 @app.command()
+@with_redis
 def resend(
+    runtime: Opened,
     ids: Annotated[list[str] | None, typer.Argument(help="[default: all that later news has not superseded]")] = None,
     name: Name = None,
     to: Annotated[str | None, typer.Option(help="Send them to this webhook instead.")] = None,
-    config: Config = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Queue failed deliveries again.
 
@@ -101,15 +91,5 @@ def resend(
     """
     from dustcast.delivery import records
 
-    with _open_outbox(config, data_dir) as (outbox, webhooks):
-        count = records.resend(outbox, webhooks, ids or [], name, to)
+    count = records.resend(runtime.outbox, runtime.settings.webhooks, ids or [], name, to)
     typer.echo(f"Queued {count} again; the service sends them.")
-
-
-@contextmanager
-def _open_outbox(config: Path | None, data_dir: Path | None) -> Iterator[tuple["Outbox", "Webhooks"]]:
-    from dustcast.operations.runtime import Runtime
-
-    runtime = Runtime.for_command(config, data_dir)
-    with runtime.redis_running():
-        yield runtime.outbox, runtime.settings.webhooks

@@ -67,12 +67,8 @@ def feed(gateway: httpx.Client, scenario: Scenario, start: float, stop: float) -
                 rows = [
                     {name: value for name, value in row.items() if value not in (None, "")} for row in batch.to_pylist()
                 ]
-                if (
-                    rows
-                    and (
-                        reply := gateway.post(f"/v1/readings/{kind}", content=msgspec.json.encode(rows))
-                    ).is_server_error
-                ):
+                reply = gateway.post(f"/v1/readings/{kind}", content=msgspec.json.encode(rows)) if rows else None
+                if reply and reply.is_server_error:
                     reply.raise_for_status()
     except httpx.HTTPError as error:
         log.warning("readings were not taken, and will be sent again: %s", error)

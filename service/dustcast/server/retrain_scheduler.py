@@ -11,8 +11,8 @@ from dustcast.forecasting.retrain_policy import DRIFT_DAYS, Standing, reason_to_
 from dustcast.forecasting.skill import Skill, overall_skill
 from dustcast.forecasting.training_history import air_sites_by_step
 from dustcast.operations.runtime import Runtime
+from dustcast.server import attempts
 from dustcast.server.training_process import challenge_apart
-from dustcast.store.db import REDIS_ERRORS
 from dustcast.store.leases import BusyError
 from dustcast.store.model_records import Attempt, Extent, Outcome, Reason, Recipe
 
@@ -27,12 +27,7 @@ Run = Callable[[int, Reason], tuple[Outcome, str] | None]
 def train_forever(runtime: Runtime, device: str, stop: threading.Event) -> None:
     scheduler = RetrainScheduler(runtime, partial(challenge_apart, runtime, device=device, stop=stop))
     while True:
-        try:
-            scheduler.look()
-        except (*REDIS_ERRORS, OSError) as error:
-            log.error("cannot tell whether training is due: %s", error)
-        except Exception:
-            log.exception("cannot tell whether training is due")
+        attempts.attempt("looking whether training is due", scheduler.look)
         if stop.wait(_LOOK_SECONDS):
             return
 

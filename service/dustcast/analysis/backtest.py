@@ -42,6 +42,13 @@ def parse_leads(text: str | None, step_minutes: int) -> tuple[int, ...]:
     return tuple(leads)
 
 
+def only_step(panels: Sequence[Panel]) -> int:
+    steps = sorted({panel.grid.step_minutes for panel in panels})
+    if len(steps) > 1:
+        raise DustcastError(f"the sites have steps of {steps} minutes; choose one with --step")
+    return steps[0]
+
+
 def spec_for(settings: Settings, name: str, step_minutes: int, leads: Sequence[int], seed: int = 0) -> Spec:
     """The spec that the service would train this model with, its horizon lengthened if a lead needs it."""
     spec = settings.model.spec(step_minutes)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dustcast.analysis.backtest import only_step
 from dustcast.core.render.figures import Figure
 from dustcast.core.render.page import Part, Report
 from dustcast.core.render.tables import Table
@@ -24,7 +25,7 @@ _MOST_SCREENED = 500_000
 _SHOWN = ("r2", "mae", "mbe", "rmse", "mape")
 
 
-def screening(panels: Sequence[Panel], target: str) -> tuple[Table, Report]:
+def screening(panels: Sequence[Panel], target: str) -> Report:
     measured_times(panels, [target])
     features = feature_names([target, *_other_channels(panels, target)])
     every = -(-sum(len(panel.sites) * panel.length for panel in panels) // _MOST_SCREENED)
@@ -51,16 +52,14 @@ def screening(panels: Sequence[Panel], target: str) -> tuple[Table, Report]:
     layout = {"height": 200 + 36 * len(names), "yaxis": {"autorange": "reversed"}}
     heat_map = Figure("Pearson's r", [cells], layout=layout, wide=True)
     summary = "Linear correlations between channels, over all sites, without the values flagged as sensor faults."
-    return table, Report(f"What moves with {labels[target]}", summary, [Part("Screening", [heat_map, table])])
+    return Report(f"What moves with {labels[target]}", summary, [Part("Screening", [heat_map, table])])
 
 
 def estimation(panels: Sequence[Panel], target: str, model: str, seed: int, progress: Progress) -> Table:
     if model not in ESTIMATORS:
         raise DustcastError(f"{model} cannot estimate from other channels alone. Choose {', '.join(ESTIMATORS)}.")
-    spec, test_from = (
-        estimate_spec(_step(panels), target, seed),
-        np.quantile(measured_times(panels, [target]), TRAINING_SHARE),
-    )
+    spec = estimate_spec(only_step(panels), target, seed)
+    test_from = np.quantile(measured_times(panels, [target]), TRAINING_SHARE)
     _other_channels(panels, target)
     early, plain = [with_covariates_early(panel, target) for panel in panels], replace(spec, options={})
     runs = {
@@ -79,7 +78,7 @@ def estimation(panels: Sequence[Panel], target: str, model: str, seed: int, prog
 def validation(
     panels: Sequence[Panel], target: str, model: str, lead: int | None, count: int, seed: int, progress: Progress
 ) -> Table:
-    step = _step(panels)
+    step = only_step(panels)
     spec = Spec(step, (target,), lead or step, seed=seed)
     if spec.horizon_minutes % step:
         raise DustcastError(f"--lead must be a multiple of the step, which is {step} minutes.")
@@ -105,13 +104,6 @@ def validation(
 def _errors(trial: Trial) -> list[float]:
     scores = score(trial.truth[:, 0, -1], trial.expected[:, 0, -1])
     return [scores[key] for key in _SHOWN]
-
-
-def _step(panels: Sequence[Panel]) -> int:
-    steps = {panel.grid.step_minutes for panel in panels}
-    if len(steps) > 1:
-        raise DustcastError(f"The sites have steps of {sorted(steps)} minutes. Choose one with --step.")
-    return steps.pop()
 
 
 def _other_channels(panels: Sequence[Panel], target: str) -> list[str]:

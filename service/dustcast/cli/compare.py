@@ -46,11 +46,10 @@ def compare(
     """
     from dustcast.analysis.compare.report import build_report
     from dustcast.analysis.compare.request import Request, output_paths
-    from dustcast.analysis.compare.tables import cost_table, ranking_table, score_rows
+    from dustcast.analysis.compare.tables import score_rows
     from dustcast.buckets.history_panels import on_grid
     from dustcast.core.progress import show_progress
     from dustcast.core.render.table_files import write_tables
-    from dustcast.core.render.tables import print_table
 
     sources = [*(files or ()), *(traffic or ())]
     page, sheet = output_paths(out, sources)
@@ -62,10 +61,7 @@ def compare(
     rankings = {target: comparison.ranking(target, chosen) for target in comparison.scored_targets(chosen)}
     if not rankings:
         raise DustcastError("nothing was measured that far after any origin; start the test period earlier")
-    for target, ranking in rankings.items():
-        print_table(ranking_table(target, chosen, ranking))
-    print_table(cost_table(comparison))
-    build_report(comparison, rankings, chosen, panels).write(page)
+    build_report(comparison, rankings, chosen, panels).publish(page)
     rows = score_rows(comparison, rankings, chosen)
     write_tables(sheet, [rows], rows.schema)
-    typer.echo(f"Wrote {page} and {sheet}.")
+    typer.echo(f"Wrote {sheet}")

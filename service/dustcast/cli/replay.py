@@ -51,7 +51,6 @@ def replay(
     from dustcast.buckets.history_panels import on_grid
     from dustcast.core.progress import show_progress
     from dustcast.core.render.page import check_page_path
-    from dustcast.core.render.tables import print_table
     from dustcast.operations.runtime import Runtime
     from dustcast.settings.load import load_settings
     from dustcast_models.forecasters import forecaster_class
@@ -70,11 +69,5 @@ def replay(
 
     panels = load_panels(runtime, (), reading) if runtime else read_panels(settings, sources, reading)
     with show_progress() as progress:
-        result = run_replay(settings, panels, start, hours, trials, trip_cost, progress)
-    typer.echo(result.page.summary + "\n")
-    for table in result.tables:
-        print_table(table)
-    if result.advice:
-        typer.echo(result.advice + "\n")
-    result.page.write(out)
-    typer.echo(f"Wrote {out}")
+        report = run_replay(settings, panels, start, hours, trials, trip_cost, progress)
+    report.publish(out)

@@ -30,7 +30,7 @@ def report(
     """
     from dustcast.analysis.monthly.gather import gather
     from dustcast.analysis.monthly.month import Month
-    from dustcast.analysis.monthly.page import month_page, print_month
+    from dustcast.analysis.monthly.page import month_page
     from dustcast.core.progress import show_progress
     from dustcast.core.render.page import check_page_path
 
@@ -44,7 +44,4 @@ def report(
     # Open alerts are kept in Redis alone.
     with runtime.redis_running(), show_progress() as progress:
         findings = gather(runtime, period or Month.latest(extent, zone, now), site or (), progress)
-    print_month(findings)
-    if out:
-        month_page(findings).write(out)
-        typer.echo(f"Wrote {out}")
+    month_page(findings).publish(out)

@@ -35,13 +35,9 @@ def screen(
     """Show which channels are correlated with a pollutant."""
     from dustcast.analysis.studies import screening
     from dustcast.core.render.page import check_page_path
-    from dustcast.core.render.tables import print_table
 
     check_page_path(out)
-    table, report = screening(_panels(runtime, files, reading, step), target)
-    report.write(out)
-    print_table(table)
-    typer.echo(f"Wrote {out}")
+    screening(_panels(runtime, files, reading, step), target).publish(out)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""A comparison as one page."""
+"""A comparison as a report."""
 
 from collections.abc import Sequence
 
@@ -26,13 +26,14 @@ def build_report(comparison: Comparison, rankings: Rankings, leads: Sequence[int
     cleaned = [health.clean(panel) for panel in panels]
     parts = []
     for target, ranking in rankings.items():
-        apart = [[lead] for lead in leads] if 1 < len(leads) <= 4 else []
-        tables = [ranking_table(target, lead, comparison.ranking(target, lead)) for lead in apart]
         charts = Charts(comparison, target, leads, ranking).all(cleaned)
-        parts.append(Part(CHANNELS[target].label, [ranking_table(target, leads, ranking), *charts, *tables]))
-    parts.append(Part("Cost and method", [cost_table(comparison), *_METHOD]))
+        parts.append(Part(CHANNELS[target].label, [ranking_table(target, leads, ranking), *charts]))
+        if 1 < len(leads) <= 4:
+            tables = [ranking_table(target, [lead], comparison.ranking(target, [lead])) for lead in leads]
+            parts.append(Part(f"{CHANNELS[target].label}, by lead", tables, page_only=True))
+    parts += [Part("Cost", [cost_table(comparison)]), Part("Method", _METHOD, page_only=True)]
     winner = next(iter(rankings.values()))[0].entry.name
-    parts.append(Part("To serve the leading model", [Code(f"dustcast train --model {winner}")]))
+    parts.append(Part("To serve the leading model", [Code(f"dustcast train --model {winner}")], page_only=True))
     first, last = (f"{utc(int(time)):%Y-%m-%d}" for time in (comparison.origins.min(), comparison.origins.max()))
     facts = {
         "Test period (UTC)": f"{first} to {last}",

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from dustcast.analysis.backtest import parse_leads, parse_test_from, spec_for, thresholds_of
+from dustcast.analysis.backtest import only_step, parse_leads, parse_test_from, spec_for, thresholds_of
 from dustcast.settings.load import Settings
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.panel import Panel
@@ -33,12 +33,7 @@ class Request:
 
     @classmethod
     def checked(
-        cls,
-        settings: Settings,
-        models: Sequence[str],
-        targets: str | None,
-        test_from: str | None,
-        leads: str | None,
+        cls, settings: Settings, models: Sequence[str], targets: str | None, test_from: str | None, leads: str | None
     ) -> Self:
         """Finds mistakes in the options before any slow work."""
         if targets is not None:
@@ -65,13 +60,9 @@ class Request:
         self, panels: Sequence[Panel], most_origins: int, seed: int, progress: Progress
     ) -> tuple[Comparison, tuple[int, ...]]:
         """The comparison, and the leads to rank on."""
-        settings, steps = self.settings, sorted({panel.grid.step_minutes for panel in panels})
-        if len(steps) > 1:
-            raise DustcastError(f"the sites have steps of {steps} minutes; choose one with --step")
-        leads, device = parse_leads(self.leads, steps[0]), resolve_device(settings.device)
-        models = [
-            create_forecaster(name, spec_for(settings, name, steps[0], leads, seed), device) for name in self.names
-        ]
+        settings, step = self.settings, only_step(panels)
+        leads, device = parse_leads(self.leads, step), resolve_device(settings.device)
+        models = [create_forecaster(name, spec_for(settings, name, step, leads, seed), device) for name in self.names]
         start = self.test_from
         if start is None:
             start = float(np.quantile(measured_times(panels, settings.model.targets), _TRAINING_SHARE))

@@ -1,4 +1,4 @@
-"""A month's findings, in the terminal and as a page."""
+"""A month's findings, as a report."""
 
 import numpy as np
 
@@ -6,28 +6,12 @@ from dustcast.analysis.monthly import tables
 from dustcast.analysis.monthly.gather import Findings
 from dustcast.core.render.figures import PALETTE, Figure
 from dustcast.core.render.page import Part, Report
-from dustcast.core.render.tables import cell_text, print_table
 from dustcast_models.data.channels import CHANNELS
-
-_TERMINAL_SITES = 30
-
-
-def print_month(findings: Findings) -> None:
-    print(f"{tables.title(findings)} ({findings.month.timezone})\n")
-    for label, value in tables.facts(findings).items():
-        print(f"  {label:<26}{cell_text(value)}")
-    print()
-    print_table(tables.site_table(findings, _TERMINAL_SITES))
-    print_table(tables.alert_table(findings))
-    print_table(tables.trip_table(findings))
-    if skill := tables.skill_table(findings):
-        print_table(skill)
-    else:
-        print(tables.NO_SKILL)
 
 
 def month_page(findings: Findings) -> Report:
-    zone = findings.month.timezone
+    month, zone = findings.month, findings.month.timezone
+    title = f"Dust report: {month.name}{'' if month.whole else ', so far'}"
     summary = f"What the sensors measured, what was done about it, and how the forecasts fared. Days are in {zone}."
     parts = [
         Part("Day by day", [_hours_figure(findings), _work_figure(findings)]),
@@ -35,7 +19,7 @@ def month_page(findings: Findings) -> Report:
         Part("Forecasts", [tables.skill_table(findings) or tables.NO_SKILL]),
         Part("Sites", [tables.site_table(findings)]),
     ]
-    return Report(f"Dust report: {tables.title(findings)}", summary, parts, tables.facts(findings))
+    return Report(title, summary, parts, tables.facts(findings))
 
 
 def _hours_figure(findings: Findings) -> Figure:

@@ -17,16 +17,10 @@ from dustcast.store.skill import SUMS
 from dustcast_models.data.channels import CHANNELS
 
 
-def title(findings: Findings) -> str:
-    return findings.month.name + ("" if findings.month.whole else ", so far")
-
-
 def facts(findings: Findings) -> dict[str, object]:
     sites, work = findings.sites.values(), findings.work
-    response, skill = (
-        _quantile(work.response_minutes("exceedance"), 0.5),
-        _skill(np.sum([site.dry for site in sites], 0)),
-    )
+    response = _quantile(work.response_minutes("exceedance"), 0.5)
+    skill = _skill(np.sum([site.dry for site in sites], 0))
     return {
         "Sites": len(sites),
         "Complete": f"{fmean(site.air.complete for site in sites):.1%}",
@@ -46,7 +40,7 @@ def measured_targets(findings: Findings) -> list[str]:
     return [name for name in findings.targets if any(name in site.air.exposure for site in findings.sites.values())]
 
 
-def site_table(findings: Findings, most: int | None = None) -> Table:
+def site_table(findings: Findings) -> Table:
     targets = measured_targets(findings)
     ranked = sorted(
         findings.sites.items(), key=lambda pair: (-sum(_hours_over(pair[1], name) or 0 for name in targets), pair[0])
@@ -63,14 +57,12 @@ def site_table(findings: Findings, most: int | None = None) -> Table:
             _amount(cubic_metres(site.work.trips)),
             _amount(_skill(site.dry)),
         ]
-        for name, site in ranked[:most]
+        for name, site in ranked
     ]
     exposure = [f"{CHANNELS[target].label} {what}" for target in targets for what in ("mean", "h over")]
     note = "Hours are over each site's fixed threshold. Response is the median; skill is for unwatered periods."
-    if len(rows) < len(ranked):
-        note += f" These are the {len(rows)} dustiest of {len(ranked):,} sites; the HTML report has them all."
     columns = ["site", "complete %", "faulty %", *exposure, "alerts", "response min", "trips", "water m³", "skill %"]
-    return Table(columns, rows, "Sites, dustiest first", note)
+    return Table(columns, rows, "Sites, dustiest first", note, most_printed=30)
 
 
 def alert_table(findings: Findings) -> Table:

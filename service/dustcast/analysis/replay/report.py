@@ -93,7 +93,8 @@ def page(study: Study, forecasts: Forecasts, comparison: Comparison, sweep: Swee
     ]
     busiest = sorted(range(len(by_site)), key=lambda number: -comparison.scores[BOTH][number].episodes)
     timelines = [_timeline(study, comparison, number) for number in busiest[:_CHARTED_SITES]]
-    parts.append(Part("Sites, under both rules", [Table(["Site", "Episodes", *_COLUMNS], by_site), *timelines]))
+    sites = Table(["Site", "Episodes", *_COLUMNS], by_site)
+    parts.append(Part("Sites, under both rules", [sites, *timelines], page_only=True))
     facts = {
         "Episodes": both.episodes,
         "Met early by both rules": both.met_early,

@@ -1,4 +1,4 @@
-"""Plays a site's history through the dispatch engine, one cycle after another, with no dispatcher at the desk."""
+"""Plays a site's history through the dispatch engine, one cycle after another, with no dispatcher."""
 
 from dustcast.analysis.replay.record import Record, SiteHistory
 from dustcast.planning.alert import Alert

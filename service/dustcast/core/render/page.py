@@ -1,13 +1,14 @@
-"""A report as one HTML file that needs no network."""
+"""A report, in a terminal or as one HTML file that needs no network."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import typer
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dustcast.core.render.figures import Figure, plotly_script
-from dustcast.core.render.tables import Table, cell_text
+from dustcast.core.render.tables import Table, cell_text, print_table
 from dustcast_models.errors import DustcastError
 
 
@@ -24,6 +25,7 @@ class Part:
 
     title: str
     blocks: Sequence[str | Table | Figure | Code]
+    page_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,17 @@ class Report:
     summary: str
     parts: Sequence[Part]
     facts: Mapping[str, object] = field(default_factory=dict)
+
+    def print(self) -> None:
+        """All but the figures, and the parts that are for the page only."""
+        typer.echo(f"{typer.style(self.title, bold=True)}\n{self.summary}\n")
+        if self.facts:
+            typer.echo("".join(f"  {label:<36}{cell_text(value)}\n" for label, value in self.facts.items()))
+        for block in (block for part in self.parts if not part.page_only for block in part.blocks):
+            if isinstance(block, Table):
+                print_table(block)
+            elif not isinstance(block, Figure):
+                typer.echo(f"{block if isinstance(block, str) else block.text}\n")
 
     def html(self) -> str:
         templates = Environment(
@@ -51,6 +64,12 @@ class Report:
             path.write_text(self.html(), encoding="utf-8", newline="")
         except OSError as error:
             raise DustcastError(f"cannot write {path}: {error.strerror}") from None
+
+    def publish(self, path: Path | None) -> None:
+        self.print()
+        if path:
+            self.write(path)
+            typer.echo(f"Wrote {path}")
 
 
 def check_page_path(path: Path) -> None:

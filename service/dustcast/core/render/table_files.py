@@ -96,10 +96,10 @@ def _quoted(text: str) -> str:
 
 def _cells(column: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(column.type):
-        moments = column.cast(pa.timestamp("us"), safe=False).dictionary_encode()
-        text = pc.replace_substring(moments.dictionary.cast(pa.string()), " ", "T")
+        times = column.cast(pa.timestamp("us"), safe=False).dictionary_encode()
+        text = pc.replace_substring(times.dictionary.cast(pa.string()), " ", "T")
         text = pc.binary_join_element_wise(pc.replace_substring(text, ".000000", ""), "Z", "")
-        return text.take(moments.indices)
+        return text.take(times.indices)
     if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
         column = pc.binary_join(column.cast(pa.list_(pa.string())), ";")
     if pa.types.is_dictionary(column.type):

@@ -25,13 +25,17 @@ class Ranged:
 
 @dataclass(frozen=True)
 class Table:
-    """A cell is text, a number, Ranged or None. `highlight` is the number of a row to stress."""
+    """A cell is text, a number, Ranged or None. `highlight` is the number of a row to stress.
+
+    A terminal shows only the first `most_printed` rows.
+    """
 
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
     title: str = ""
     note: str = ""
     highlight: int | None = None
+    most_printed: int | None = None
 
     def is_numeric(self, column: int) -> bool:
         return any(isinstance(row[column], Real | Ranged) for row in self.rows)
@@ -51,11 +55,15 @@ def cell_text(cell: object) -> str:
 def print_table(table: Table) -> None:
     """Prints to standard output, wider than the terminal if need be: a number is never cut short."""
     # Laid out here because rich's own tables take seconds for thousands of rows.
-    cells = [[_printable(cell_text(cell)) for cell in row] for row in (table.columns, *table.rows)]
+    cells = [
+        [_printable(cell_text(cell)) for cell in row] for row in (table.columns, *table.rows[: table.most_printed])
+    ]
     columns = [_aligned(column, table.is_numeric(number)) for number, column in enumerate(zip(*cells, strict=True))]
     header, *lines = ("  ".join(row) for row in zip(*columns, strict=True))
     bold = partial(typer.style, bold=True)
     body = [bold(line) if number == table.highlight else line for number, line in enumerate(lines)]
+    if len(lines) < len(table.rows):
+        body.append(f"… and {len(table.rows) - len(lines):,} more, which the HTML report has")
     title = [bold(_printable(table.title))] if table.title else []
     note = [typer.style(_printable(line), dim=True) for line in table.note.splitlines()]
     typer.echo("\n".join([*title, bold(header), "─" * cell_len(header), *body, *note, ""]))

@@ -55,7 +55,10 @@ def make_plan(
     for duty in every_duty:
         resume(duty, progress[duty.name].ahead, by_key, refills, travel)
     if candidates:
-        _solve(every_duty, candidates, list(refills.values()), travel, deadline)
+        problem = every_duty, candidates, list(refills.values()), travel
+        _fill(*problem)
+        improve(*problem, deadline)
+        _fill(*problem)
 
     routed = routed_stops(every_duty)
     for stop in candidates:
@@ -99,14 +102,6 @@ def _sift(
                 "off_shift" if tank >= stop.job.water_litres else "tank_too_small" if tank else "no_equipment"
             )
     return causes, candidates
-
-
-def _solve(
-    duties: Sequence[Duty], stops: Sequence[Stop], refills: list[Refill], travel: Travel, deadline: float
-) -> None:
-    _fill(duties, stops, refills, travel)
-    improve(duties, stops, refills, travel, deadline)
-    _fill(duties, stops, refills, travel)
 
 
 def _fill(duties: Sequence[Duty], stops: Sequence[Stop], refills: list[Refill], travel: Travel) -> None:

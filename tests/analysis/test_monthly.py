@@ -28,6 +28,11 @@ MARCH = NOON - DAY // 2
 ORIGINS = MARCH + 900 * np.arange(-8, 96)
 
 
+@pytest.fixture
+def runtime(make_runtime):
+    return make_runtime()
+
+
 def retire(runtime, number, opened, waited=None, trips=()):
     alert = Alert(
         id=f"alert{number}",

@@ -87,7 +87,7 @@ class District:
         return conform(pa.table(columns), kind)
 
     def _air(self, times: np.ndarray) -> dict[str, np.ndarray]:
-        hour = self._hour(times)
+        hour = Grid(timezone=self.timezone).hour_of_day(times)
         warmth, sun = np.cos((hour - 15) * np.pi / 12), np.sin((hour - 6) * np.pi / 12).clip(0)
         rain = self._rain(times)
         wet = np.mean([self._rain(times - hours * HOUR).clip(0, 0.02) for hours in range(4)], axis=0) / 0.02
@@ -160,9 +160,6 @@ class District:
             shape = np.minimum(3 * age, 3 * (1 - age / episode.hours)).clip(0, 1)
             dust[slice(None) if episode.sites is None else np.isin(self.sites, episode.sites)] += episode.peak * shape
         return np.asarray(dust * (1 + 0.12 * self._wander("plume", times, 0.7, local=True)))
-
-    def _hour(self, times: np.ndarray) -> np.ndarray:
-        return Grid(timezone=self.timezone).hour_of_day(times)
 
     def _trait(self, name: str) -> np.ndarray:
         return self._noise(name, np.zeros(1))

@@ -1,7 +1,6 @@
 """Indices from buckets. An hour is the 60 minutes up to a bucket's end, so an index moves with each bucket."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -39,12 +38,9 @@ def forecast_indices(standard: StandardName, panel: Panel, expected: Mapping[str
     steps = range(period, periods * period + 1, period)
     indices = _indices(standard, panel.grid, series, periods)
     # An average over earlier hours would outlive a forecast that has run out.
-    ended = np.isnan(
-        np.fmax.reduce([values[:, np.array(steps, int) + panel.length - 1] for values in expected.values()])
-    )
-    return steps, replace(
-        indices, index=np.where(ended, np.nan, indices.index), highest=np.where(ended, np.nan, indices.highest)
-    )
+    ended = np.isnan([values[:, np.array(steps, int) + panel.length - 1] for values in expected.values()]).all(axis=0)
+    indices.index[ended] = indices.highest[ended] = np.nan
+    return steps, indices
 
 
 def _period(grid: Grid) -> int:

@@ -40,11 +40,8 @@ class Level(BaseModel):
     rolling_sub_indices: dict[str, int] = Field(default={}, description="For cn-2012: PM over 24 h, ozone over 8 h.")
 
     @property
-    def rank(self) -> tuple[int, int]:
-        return (
-            -1 if self.index is None else self.index,
-            -1 if self.highest_sub_index is None else self.highest_sub_index,
-        )
+    def rank(self) -> tuple[int, ...]:
+        return tuple(-1 if figure is None else figure for figure in (self.index, self.highest_sub_index))
 
 
 class SiteAqi(Level):
@@ -72,7 +69,7 @@ def site_aqi(runtime: Runtime, site: str, standard: StandardName) -> SiteAqi:
     if columns[0] < 0:
         return SiteAqi(site=site, standard=standard, stale=silent)
     stuck, stored = _last_known(panel, int(columns[0])), runtime.forecasts.latest(site)
-    cleaned = _pollutants(panel)
+    cleaned = sound_pollutants(panel)
     panel = replace(cleaned, values={**cleaned.values, **{name: panel.values[name] for name in stuck}})
     level = _level(standard, measured_indices(standard, panel, columns), (0, 0), site, panel.ends[columns[0]])
     stale = bool(stuck) or not fresh[0]
@@ -94,7 +91,7 @@ def highest_aqi(runtime: Runtime, standard: StandardName) -> HighestAqi:
             counted, stale = counted + len(rows), stale + int((working & ~fresh & (columns >= 0)).sum())
             if not len(rows):
                 continue
-            panel = _pollutants(whole).take(rows)
+            panel = sound_pollutants(whole).take(rows)
             indices = measured_indices(standard, panel, columns[rows])
             row = _highest_row(indices, 0)
             level = _level(standard, indices, (row, 0), panel.sites[row], panel.ends[columns[rows[row]]])
@@ -102,17 +99,12 @@ def highest_aqi(runtime: Runtime, standard: StandardName) -> HighestAqi:
             for lead, level in _highest_ahead(runtime, standard, panel, forecasts, now):
                 ahead[lead] = max(ahead.get(lead, level), level, key=lambda level: level.rank)
     forecast = [ahead[lead] for lead in sorted(ahead)]
-    return HighestAqi(
-        **dict(highest),
-        standard=standard,
-        stale=not counted,
-        forecast=forecast,
-        counted_sites=counted,
-        stale_sites=stale,
-    )
+    aqi = SiteAqi(**dict(highest), standard=standard, stale=not counted, forecast=forecast)
+    return HighestAqi(**dict(aqi), counted_sites=counted, stale_sites=stale)
 
 
-def _pollutants(panel: Panel) -> Panel:
+def sound_pollutants(panel: Panel) -> Panel:
+    """The panel's pollutants alone, without their faulty values."""
     kept = {name: panel.values[name] for name in (*POLLUTANTS, "marks") if name in panel.values}
     return health.clean(replace(panel, values=kept))
 

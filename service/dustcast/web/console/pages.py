@@ -72,10 +72,9 @@ def overview(asking: SignedIn, find: str = "", number: PageNumber = 1) -> Respon
 @router.get("/console/alerts")
 def queue(asking: SignedIn, stage: Stage | None = None, find: str = "", number: PageNumber = 1) -> Response:
     runtime = asking.runtime
-    store = runtime.alerts
-    tasks = unresolved = tasks_of(store.open_alerts(), runtime.settings, asking.now, runtime.routes.current())
+    tasks = unresolved = tasks_of(runtime.alerts.open_alerts(), runtime.settings, asking.now, runtime.routes.current())
     if stage == "resolved":
-        ended = store.page(AlertFilter(state="resolved"), _LATEST_RESOLVED)
+        ended = runtime.alerts.page(AlertFilter(state="resolved"), _LATEST_RESOLVED)
         tasks = [Task(alert, "resolved") for alert in ended]
     chosen = [
         task for task in tasks if stage in (None, task.stage) and _matches(find, task.alert.site, *task.alert.groups)
@@ -96,7 +95,7 @@ def truck(asking: SignedIn, name: Annotated[str, Query(alias="id")]) -> Response
     plan = routes_of(asking.runtime, name)
     route = plan.route(name)
     visits = route.visits if route else ()
-    stops = {call.place: call for call in reversed(visits) if call.job}
+    stops = dict.fromkeys(call.place for call in reversed(visits) if call.job)
     marks = [Mark(place, "stop", place.name, site_address(place.name)) for place in stops]
     called_at = {call.place.name for call in visits} | ({route.origin.name} if route else set())
     water = [mark for mark in water_marks(asking.runtime.settings) if mark.place.name in called_at]

@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime
+from functools import partial
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
@@ -20,13 +21,12 @@ def render(template: str, status: int = 200, /, **values: object) -> HTMLRespons
     return HTMLResponse(_templates.get_template(template).render(values), status)
 
 
-def site_address(site: str) -> str:
+def _address(kind: str, name: str, action: str = "") -> str:
     # In a query, because an id may hold slashes and dots, which proxies rewrite in a path.
-    return f"/console/site?id={quote(site, safe='')}"
+    return f"/console/{kind}{action and '/'}{action}?id={quote(name, safe='')}"
 
 
-def truck_address(truck: str) -> str:
-    return f"/console/truck?id={quote(truck, safe='')}"
+site_address, truck_address = partial(_address, "site"), partial(_address, "truck")
 
 
 def duration(seconds: float) -> str:

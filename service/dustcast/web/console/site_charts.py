@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from dustcast.planning.alert import Alert
 from dustcast.planning.thresholds import DYNAMIC_POLLUTANT, dynamic_threshold, growth
 from dustcast.settings.site import SiteSettings
 from dustcast.store.forecasts import StoredForecast
-from dustcast_models import health
 from dustcast_models.data.arrays import Floats
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.panel import Panel
@@ -38,12 +36,13 @@ class SiteCharts:
     """`panel` is the site's alone, as measured, and reaches two days further back than is shown."""
 
     panel: Panel
+    cleaned: Panel
     settings: SiteSettings
     now: float
 
     def pollutant(self, name: str, forecast: StoredForecast | None, alerts: Sequence[Alert]) -> Figure:
         """The E-TSMixer paper's Fig. 9. `forecast` is None unless it is fresh."""
-        grid, values = self.panel.grid, self._cleaned.channel(name)
+        grid, values = self.panel.grid, self.cleaned.channel(name)
         forecast = forecast if forecast and name in forecast.targets else None
         ahead = np.arange(1, len(forecast.leads) + 1) + grid.index(forecast.origin - 1) if forecast else np.arange(0)
         buckets = np.arange(self.panel.span.stop - self._steps, max(self.panel.span.stop, ahead.max(initial=0) + 1))
@@ -120,7 +119,7 @@ class SiteCharts:
             rules = self._line("Alert", np.repeat(starts, 3), np.tile([0, top, np.nan], len(starts)), ALARM, 1, "dash")
             yield rules | {"hoverinfo": "skip", "showlegend": False, "legendgroup": "alert"}
             yield self._marks("Alert", starts, 0.97 * top, "triangle-down", ALARM) | {"legendgroup": "alert"}
-        faulty = ~np.isnan(self.panel.channel(name)[0]) & np.isnan(self._cleaned.channel(name)[0])
+        faulty = ~np.isnan(self.panel.channel(name)[0]) & np.isnan(self.cleaned.channel(name)[0])
         made = [trip.at.timestamp() for alert in alerts for trip in alert.trips if trip.confirmed]
         planned = [time.timestamp() for alert in alerts if alert.plan for time in alert.plan.passes]
         for label, times, symbol, colour in (
@@ -137,7 +136,7 @@ class SiteCharts:
         return points | {"mode": "markers", "marker": marker}
 
     def _measured(self, label: str, name: str, colour: str) -> Trace:
-        values = self._cleaned.recent(name, self._steps)[0]
+        values = self.cleaned.recent(name, self._steps)[0]
         # A value between two gaps has no line to show it.
         gaps = np.isnan(np.pad(values, 1, constant_values=np.nan))
         dots = {"mode": "lines+markers", "marker": {"size": np.where(gaps[:-2] & gaps[2:], 5, 0), "line": {"width": 0}}}
@@ -156,10 +155,6 @@ class SiteCharts:
 
     def _times(self, times: Sequence[float] | np.ndarray) -> np.ndarray:
         return local_times(times, self.panel.grid.timezone)
-
-    @cached_property
-    def _cleaned(self) -> Panel:
-        return health.clean(self.panel)
 
     @property
     def _steps(self) -> int:

@@ -46,18 +46,14 @@ def site_page(asking: SignedIn, site: Site, pollutant: str = "") -> Response:
     if forecast and not is_usable(settings, forecast.origin, forecast.step_minutes, now):
         forecast = None
 
-    store = runtime.alerts
-    state = store.state(site)
-    ended = store.page(AlertFilter(site=site, state="resolved"), 10)
+    state = runtime.alerts.state(site)
+    ended = runtime.alerts.page(AlertFilter(site=site, state="resolved"), 10)
     tasks = tasks_of(state.alerts, runtime.settings, now, runtime.routes.current() if state.alerts else None)
     pollutants = [name for name in POLLUTANTS if name in panel.values]
-    preferred = [
-        pollutant,
-        *(name for task in tasks for name in pollutants if name in task.alert.pollutants),
-        *pollutants,
-    ]
-    shown = next((name for name in preferred if name in pollutants), None)
-    charts = SiteCharts(panel, settings, now)
+    alerted = [name for task in tasks for name in pollutants if name in task.alert.pollutants]
+    shown = pollutant if pollutant in pollutants else next(iter(alerted or pollutants), None)
+    cleaned = health.clean(panel)
+    charts = SiteCharts(panel, cleaned, settings, now)
     return page(
         asking,
         "site.html",
@@ -71,7 +67,7 @@ def site_page(asking: SignedIn, site: Site, pollutant: str = "") -> Response:
         shown=shown,
         chart=charts.pollutant(shown, forecast, [*state.alerts, *ended]) if shown else None,
         traffic=charts.traffic(),
-        levels=dict(_levels(panel, now - settings.stale_after_seconds)),
+        levels=dict(_levels(panel, cleaned, now - settings.stale_after_seconds)),
         shown_seconds=steps * grid.step_seconds,
         completeness=float((panel.recent("air_count" if "air" in latest else "traffic_count", steps) > 0).mean()),
         flags=list(_flags(panel, steps)),
@@ -100,9 +96,8 @@ def arrivals(asking: SignedIn, site: Site) -> Response:
     return render("arrivals.html", found=diagnose(asking.runtime, site), now=asking.now, timezone=timezone)
 
 
-def _levels(panel: Panel, since: float) -> Iterator[tuple[str, float | None]]:
+def _levels(panel: Panel, cleaned: Panel, since: float) -> Iterator[tuple[str, float | None]]:
     """Each air channel's latest value, if it is recent; None if that value is faulty."""
-    cleaned = health.clean(panel)
     for name in (*POLLUTANTS, *WEATHER):
         known = np.flatnonzero(~np.isnan(panel.channel(name)[0]) & (panel.ends >= since))
         if len(known):

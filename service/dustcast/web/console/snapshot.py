@@ -1,16 +1,14 @@
 """What the overview needs of every site. It changes with each cycle, so the pages of one minute share one reading."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
 from dustcast.operations.runtime import Runtime
-from dustcast.operations.sites.air_quality import HighestAqi, highest_aqi
+from dustcast.operations.sites.air_quality import highest_aqi, sound_pollutants
 from dustcast.store.db import SHARDS
-from dustcast_models import health
-from dustcast_models.aqi import StandardName
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.panel import Panel
 
@@ -27,17 +25,12 @@ class Window:
 
 class Snapshot:
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, now = runtime, runtime.clock()
-        self._highest: dict[StandardName, HighestAqi] = {}
+        now = runtime.clock()
+        self.highest_aqi = cache(partial(highest_aqi, runtime))
         self.forecasts = runtime.forecasts.all_latest()
         self.windows = [
             _window(panel) for shard in range(SHARDS) for panel in runtime.windows.read(shard, now, long=False)
         ]
-
-    def highest_aqi(self, standard: StandardName) -> HighestAqi:
-        if standard not in self._highest:
-            self._highest[standard] = highest_aqi(self._runtime, standard)
-        return self._highest[standard]
 
 
 def snapshot_at(runtime: Runtime, now: float) -> Snapshot:
@@ -51,8 +44,7 @@ def _shared(runtime: Runtime, _minute: int, _cycles: float | None) -> Snapshot:
 
 def _window(whole: Panel) -> Window:
     names, rows = [name for name in POLLUTANTS if name in whole.values], np.arange(len(whole.sites))
-    kept = {name: whole.values[name] for name in (*names, "marks") if name in whole.values}
-    panel = health.clean(replace(whole, values=kept))
+    panel = sound_pollutants(whole)
     columns = whole.last_measured(names)
     latest = {name: panel.channel(name)[rows, columns].tolist() for name in names}
     levels = [{name: own[row] for name, own in latest.items() if not math.isnan(own[row])} for row in range(len(rows))]

@@ -27,9 +27,7 @@ _REREAD_SECONDS = 300
 def serving(runtime: Runtime) -> Iterator[Metric]:
     registry = runtime.registry
     steps = {str(step): step_status(registry, step) for step in steps_in_use(runtime)}
-    versions: dict[tuple[str, ...], float] = {
-        (step, status.serving.recipe.model, status.serving.id): 1 for step, status in steps.items() if status.serving
-    }
+    versions = {(step, own.serving.recipe.model, own.serving.id): 1 for step, own in steps.items() if own.serving}
     failed = {step: bool(status.training and status.training.outcome == "failed") for step, status in steps.items()}
     yield gauge(
         "model_serving", "1 for the version that serves each step.", versions, "step_minutes", "model", "version"
@@ -59,8 +57,6 @@ def _scoreboard(runtime: Runtime, sites: tuple[str, ...], *_as_of: float | None)
 
 def _gauges(prefix: str, rows: dict[tuple[str, str, str], Skill], last_label: str) -> Iterator[Metric]:
     for figure, meaning in _FIGURES.items():
-        values: dict[tuple[str, ...], float] = {
-            labels: value for labels, row in rows.items() if (value := getattr(row, figure)) is not None
-        }
+        values = {labels: value for labels, row in rows.items() if (value := getattr(row, figure)) is not None}
         meaning = f"{meaning}, over {RECENT_DAYS} days."
         yield gauge(f"{prefix}_{figure}", meaning, values, "target", "lead_minutes", last_label)

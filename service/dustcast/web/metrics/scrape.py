@@ -85,7 +85,7 @@ def _redis(runtime: Runtime) -> Iterator[Metric]:
 
 def _sites(runtime: Runtime, read_roster: Callable[[], Latest]) -> Iterator[Metric]:
     roster, settings, now = read_roster(), runtime.settings, runtime.clock()
-    counts: dict[tuple[str, ...], float] = dict.fromkeys(product(KINDS, get_args(Status)), 0)
+    counts = dict.fromkeys(product(KINDS, get_args(Status)), 0)
     newest: dict[str, float] = {}
     for site, latest in roster.items():
         for kind, time in latest.items():
@@ -94,9 +94,8 @@ def _sites(runtime: Runtime, read_roster: Callable[[], Latest]) -> Iterator[Metr
     yield gauge("sites", "Sites that have sent readings of each kind, by status.", counts, "kind", "status")
     ages = {kind: now - time for kind, time in newest.items()}
     yield gauge("data_age_seconds", "The age of the newest reading from any site.", ages, "kind")
-    own_ages: dict[tuple[str, ...], float] = {
-        (site, kind): now - time for site in watched_sites(settings, roster) for kind, time in roster[site].items()
-    }
+    watched = watched_sites(settings, roster)
+    own_ages = {(site, kind): now - time for site in watched for kind, time in roster[site].items()}
     yield gauge("site_data_age_seconds", "The age of a site's newest reading.", own_ages, "site", "kind")
 
 
@@ -139,9 +138,7 @@ def _outbox(runtime: Runtime) -> Iterator[Metric]:
     depths = {"": status.unrouted} | {label: queue.depth for label, queue in queues}
     ages = {"": status.unrouted_seconds} | {label: queue.oldest_seconds for label, queue in queues}
     gone = {label: queue.gone == webhooks[label].fingerprint for label, queue in queues}
-    outcomes: dict[tuple[str, ...], float] = {
-        (label, outcome): count for label, queue in queues for outcome, count in queue.outcomes.items()
-    }
+    outcomes = {(label, outcome): count for label, queue in queues for outcome, count in queue.outcomes.items()}
     yield gauge("outbox_depth", "Messages that wait to be delivered.", depths, "webhook")
     yield gauge("outbox_oldest_seconds", "How long the oldest has waited.", ages, "webhook")
     yield gauge("webhook_gone", "1 while a webhook is off after answering 410.", gone, "webhook")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from heapq import nsmallest
+from typing import Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
@@ -9,7 +10,8 @@ from dustcast.settings.load import Settings
 
 MAX_SITES = 200
 
-Values = float | Mapping[str, float] | Mapping[tuple[str, ...], float]
+Values = float | Mapping[Any, float]
+"""One value, or one for each label or tuple of labels."""
 
 
 def gauge(name: str, meaning: str, values: Values, *labels: str) -> Metric:

@@ -1,14 +1,13 @@
 """Reasons not to send a truck, each judged for the time at which it would arrive."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from dustcast.planning.alert import Alert, Hold
-from dustcast.planning.signals import SILENT, Signal
+from dustcast.planning.alert import Hold
+from dustcast.planning.signals import Signal
 from dustcast.planning.weather import PERSISTS_SECONDS
 from dustcast.settings.dispatch import Equipment
 from dustcast.settings.site import SiteSettings
-from dustcast_models.data.reading_flags import PARTICLES
 
 # A hold that is in force lifts only this far past its limit, so that weather near the limit does not flap.
 _THAW_CELSIUS = 1.0
@@ -16,10 +15,10 @@ _LULL_SHARE = 0.8
 
 
 class ProposedPass(NamedTuple):
-    alert: Alert
     arrival: float
     signal: Signal
     rules: SiteSettings
+    in_force: Collection[Hold] = ()
 
     @property
     def soon(self) -> bool:
@@ -34,7 +33,7 @@ def frost(proposed: ProposedPass) -> bool:
     leaves_now = wet_from <= 60 * proposed.rules.travel_minutes + 2 * signal.step
     first = 0 if leaves_now else min(int(wet_from // signal.step) + 1, len(temperatures) - 1)
     last = int((wet_from + 60 * proposed.rules.drying_minutes) // signal.step) + 1
-    limit = proposed.rules.frost_celsius + (_THAW_CELSIUS if "frost" in proposed.alert.holds else 0)
+    limit = proposed.rules.frost_celsius + (_THAW_CELSIUS if "frost" in proposed.in_force else 0)
     return bool(min(temperatures[first : max(last, first) + 1].tolist()) <= limit)
 
 
@@ -50,26 +49,11 @@ def wind(proposed: ProposedPass) -> bool:
     return "water_truck" not in proposed.rules.equipment and _too_windy_for_mist(proposed)
 
 
-def sensor_fault(proposed: ProposedPass) -> bool:
-    """No pollutant of the episode has a sensor to trust. One optical cell measures both sizes of particle."""
-    trouble, usable = proposed.signal.trouble, proposed.signal.usable
-    fouled = any(kind != SILENT for name in PARTICLES for kind in trouble.get(name, ()))
-    crossing = [name for _, name in proposed.signal.crossed] or proposed.alert.pollutants
-    return not any(name in usable and name not in trouble and not (fouled and name in PARTICLES) for name in crossing)
-
-
 _WEATHER: dict[Hold, Callable[[ProposedPass], bool]] = {"frost": frost, "rain": rain, "fog": fog, "wind": wind}
 
 
-def find_holds(proposed: ProposedPass) -> list[Hold]:
-    holds: list[Hold] = [
-        name for name, rule in _WEATHER.items() if name in proposed.rules.weather_holds and rule(proposed)
-    ]
-    if sensor_fault(proposed):
-        holds.append("sensor_fault")
-    if proposed.rules.maintenance:
-        holds.append("maintenance")
-    return [hold for hold in holds if hold not in proposed.alert.overridden]
+def weather_holds(proposed: ProposedPass) -> list[Hold]:
+    return [name for name, rule in _WEATHER.items() if name in proposed.rules.weather_holds and rule(proposed)]
 
 
 def choose_equipment(proposed: ProposedPass) -> Equipment:
@@ -81,5 +65,5 @@ def choose_equipment(proposed: ProposedPass) -> Equipment:
 
 
 def _too_windy_for_mist(proposed: ProposedPass) -> bool:
-    limit = proposed.rules.wind_limit * (_LULL_SHARE if "wind" in proposed.alert.holds else 1)
+    limit = proposed.rules.wind_limit * (_LULL_SHARE if "wind" in proposed.in_force else 1)
     return proposed.soon and proposed.signal.weather.wind_speed >= limit

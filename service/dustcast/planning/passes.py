@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dustcast.core.clock import utc
 from dustcast.planning.alert import Hold, Plan
 from dustcast.planning.editor import AlertEditor
-from dustcast.planning.holds import ProposedPass, choose_equipment, find_holds
+from dustcast.planning.holds import ProposedPass, choose_equipment, weather_holds
 from dustcast.planning.schedule import Scheduler, Timetable
 from dustcast.planning.signals import Signal
 from dustcast.planning.state import TrackedAlert
@@ -63,8 +63,10 @@ def update_plan(editor: AlertEditor, tracked: TrackedAlert, signal: Signal, *, e
     scheduler = Scheduler(Timetable(editor.rules, alert.overridden), signal, editor.now)
     planned = alert.plan.passes[0].timestamp() if alert.plan else None
     arrival, obstacles = _choose_arrival(editor, tracked, scheduler, planned)
-    proposed = ProposedPass(alert, max(arrival or scheduler.soonest, editor.now), signal, editor.rules)
-    holds = find_holds(proposed)
+    proposed = ProposedPass(max(arrival or scheduler.soonest, editor.now), signal, editor.rules, alert.holds)
+    trusted = any(map(signal.trusts, [name for _, name in signal.crossed] or alert.pollutants))
+    found: dict[Hold, bool] = {"sensor_fault": not trusted, "maintenance": editor.rules.maintenance}
+    holds = [name for name in (*weather_holds(proposed), *filter(found.get, found)) if name not in alert.overridden]
     if arrival is None and alert.action == "dispatch" and not alert.plan:
         # The work is done, so only a change in the site itself, or more need than the day allows, is news.
         holds = [name for name in holds + obstacles if name in _HOLDS_WITHOUT_WORK]

@@ -12,6 +12,7 @@ from dustcast.planning.sensors import read_sensor
 from dustcast.planning.weather import Weather, WeatherTable
 from dustcast.settings.dispatch import Rule
 from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.reading_flags import PARTICLES
 
 SILENT = "silent"
 
@@ -48,6 +49,11 @@ class Signal:
     trouble: dict[str, list[str]]  # what is wrong with each troubled pollutant's sensor
     trouble_since: float
     weather: Weather
+
+    def trusts(self, pollutant: str) -> bool:
+        """One optical cell measures both sizes of particle, so a fault in either taints both."""
+        fouled = any(kind != SILENT for name in PARTICLES for kind in self.trouble.get(name, ()))
+        return pollutant in self.usable and pollutant not in self.trouble and not (fouled and pollutant in PARTICLES)
 
 
 class Signals:

@@ -8,9 +8,8 @@ import numpy as np
 
 from dustcast.analysis.replay.episodes import USEFUL_HOURS, Episodes
 from dustcast.analysis.replay.record import Record, SiteHistory
-from dustcast.core.clock import CYCLE_SECONDS, utc
-from dustcast.planning.alert import Alert
-from dustcast.planning.holds import ProposedPass, find_holds
+from dustcast.core.clock import CYCLE_SECONDS
+from dustcast.planning.holds import ProposedPass, weather_holds
 from dustcast.planning.schedule import Timetable
 from dustcast_models.data.grid import DAY
 from dustcast_models.errors import DustcastError
@@ -36,23 +35,17 @@ class Schedules:
         first, last = grid.start(history.panel.first + history.columns[[0, -1]] + 1)
         self._times = np.arange(first + CYCLE_SECONDS, last, CYCLE_SECONDS)
         self._clock = grid.wall_clock(self._times) % DAY
-        # A schedule looks at no sensor of particles, so neither fog nor a fault stops it.
-        self._blank = Alert(
-            id="",
-            site=history.site,
-            kind="exceedance",
-            starts_at=utc(0),
-            opened_at=utc(0),
-            updated_at=utc(0),
-            overridden=("fog", "sensor_fault"),
-        )
 
     def daily(self, clock_seconds: Sequence[int]) -> Record:
         record, rules = Record(), self._history.rules
         timetable = Timetable(rules)
         times = self._times[np.isin(self._clock, clock_seconds)]
         for time, cycle in zip(times.tolist(), (np.searchsorted(self._cycles, times) - 1).tolist(), strict=True):
-            holds = find_holds(ProposedPass(self._blank, time, self._signals[max(cycle, 0)], rules))
+            holds = weather_holds(ProposedPass(time, self._signals[max(cycle, 0)], rules))
+            # A timetable does not read the sensor, so fog on it stops no truck.
+            holds = [hold for hold in holds if hold != "fog"]
+            if rules.maintenance:
+                holds.append("maintenance")
             if timetable.closure(time):
                 holds.append("no_spray_hours")
             for hold in holds:

@@ -3,7 +3,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from dustcast.cli import build_app
 from dustcast.store.db import Database
 from dustcast.store.private_redis import private_redis, private_url
 from tests.support.servers import redis_cluster
@@ -66,3 +68,14 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the real data sets are not in ../shared")
     return folder
+
+
+@pytest.fixture
+def command(tmp_path, redis_url):
+    """Runs `dustcast` in this process, on the data of the test's service."""
+
+    def run(*arguments, **variables):
+        env = {"DUSTCAST_REDIS_URL": redis_url, "DUSTCAST_DATA_DIR": str(tmp_path / "data")} | variables
+        return CliRunner().invoke(build_app(), list(map(str, arguments)), env=env, catch_exceptions=False)
+
+    return run

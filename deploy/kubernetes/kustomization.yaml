@@ -1,4 +1,4 @@
-# docs/scaling.md says what to set before `kubectl apply -k`.
+# docs/operators/scaling.md says what to set before `kubectl apply -k`.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [api.yaml, worker.yaml, redis.yaml]

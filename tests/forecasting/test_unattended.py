@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from dustcast.forecasting import training_history as stored
-from dustcast.forecasting.challenge import challenge
 from dustcast.forecasting.holdout import HELD_DAYS, boundary
 from dustcast.forecasting.skill import skill_rows
 from dustcast.server import retrain_scheduler as keeping
@@ -27,7 +26,7 @@ def look(runtime):
         runs = []
 
         def recorded(step, reason):
-            result = (run or partial(challenge, runtime))(step, reason)
+            result = (run or partial(challenge_step, runtime))(step, reason)
             runs.append((reason, result and result[0]))
             return result
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.readings import floats, seconds
 from dustcast_models.data.smoothing import BUCKET_COLUMNS
+from dustcast_models.data.weather import NO_WEATHER, WeatherForecasts
 
 
 class Lookback(NamedTuple):
@@ -36,12 +37,24 @@ class Origins(NamedTuple):
         return Origins(self.rows[numbers], self.columns[numbers])
 
 
+class Neighbours(Protocol):
+    """The air around each site at the bucket ends in `times`. `modelling.neighbours.Network` gives the meanings."""
+
+    times: Ints
+
+    def near(self, sites: Sequence[str], rows: Ints, times: Ints, signals: Sequence[str]) -> tuple[Floats, Floats]: ...
+
+    def wide(self, sites: Sequence[str], rows: Ints, times: Ints, signals: Sequence[str], centre: Floats) -> Floats: ...
+
+
 @dataclass(frozen=True)
 class Panel:
     """Column 0 is bucket number `first` of `grid`.
 
     `values` maps a bucket column to [sites, steps], NaN where nothing was measured. A channel that no site has is
     left out. An array may hold only the latest steps, as live covariates do, so read through the methods.
+
+    `weather` and `neighbours` know sites by name and buckets by time, so they serve any part of the panel as they are.
     """
 
     sites: tuple[str, ...]
@@ -49,6 +62,8 @@ class Panel:
     first: int
     length: int
     values: Mapping[str, Floats]
+    weather: WeatherForecasts = NO_WEATHER
+    neighbours: Neighbours | None = None
 
     @classmethod
     def from_buckets(
@@ -109,6 +124,11 @@ class Panel:
             return needed[origins.rows, :steps]
         views = np.lib.stride_tricks.sliding_window_view(needed, steps, axis=1)
         return views[origins.rows, origins.columns - earliest]
+
+    def weather_at(self, origins: Origins, seconds_ahead: Ints) -> dict[str, Floats]:
+        """Each forecast field as [origins, times], by the newest row issued by each origin; NaN where there is none."""
+        ends = self.ends[origins.columns]
+        return self.weather.at(self.sites, origins.rows, ends, ends[:, None] + seconds_ahead)
 
     def between(self, start: int, stop: int) -> Self:
         """Columns `start` up to `stop`."""

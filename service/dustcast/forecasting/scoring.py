@@ -97,10 +97,8 @@ def _values(panel: Panel, cases: np.ndarray, columns: np.ndarray) -> Floats:
 
 def terms_of(cases: np.ndarray, truth: Floats, limits: Floats) -> Floats:
     """What each case adds to SUMS; nothing where `truth` is NaN."""
-    own, naive = (
-        error_terms(truth, cases["expected"], cases["cautious"], limits),
-        error_terms(truth, cases["persistence"]),
-    )
+    own = error_terms(truth, cases["expected"], cases["cautious"], limits)
+    naive = error_terms(truth, cases["persistence"])
     terms = own | {
         "persistence_absolute": naive["absolute"],
         "persistence_squared": naive["squared"],

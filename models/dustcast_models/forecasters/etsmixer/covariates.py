@@ -10,6 +10,7 @@ import numpy as np
 from dustcast_models.data.arrays import Floats
 from dustcast_models.data.channels import CHANNELS, POLLUTANTS
 from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.data.weather import wind_vector
 from dustcast_models.modelling.distribution import log_offset
 from dustcast_models.modelling.target_summary import CYCLE_SLOTS, SLOT_STEPS, masked_mean, pool
 
@@ -57,11 +58,9 @@ def read_day(panel: Panel, origins: Origins, channels: tuple[str, ...]) -> Day:
         means, known[places[name]] = pool(panel.windows(name, origins, steps), SLOT_STEPS[step])
         values[places[name]] = np.log(np.maximum(means, 0) + _LOG_OFFSETS[name]) if name in _LOG_OFFSETS else means
     if "wind_east" in places:
-        speed = panel.windows("wind_speed", origins, steps)
-        strength = np.sqrt(np.where(np.isnan(speed), np.float32(1), speed))
-        angle = panel.windows("wind_direction", origins, steps) * np.float32(np.pi / 180)
-        for name, part in (("wind_east", np.sin(angle)), ("wind_north", np.cos(angle))):
-            values[places[name]], known[places[name]] = pool(strength * part, SLOT_STEPS[step])
+        wind = wind_vector(*(panel.windows(name, origins, steps) for name in ("wind_speed", "wind_direction")))
+        for name, part in zip(("wind_east", "wind_north"), wind, strict=True):
+            values[places[name]], known[places[name]] = pool(part, SLOT_STEPS[step])
     if "dew_point" in places:
         values[places["dew_point"]] = _dew_point(values[places["temperature"]], values[places["humidity"]])
         known[places["dew_point"]] = known[places["temperature"]] * known[places["humidity"]]

@@ -1,0 +1,109 @@
+"""Weather forecasts as they were issued, read as of a time, so that nothing is known before it was."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dustcast_models.data.arrays import Floats, Ints
+from dustcast_models.data.readings import TIME, floats, seconds
+
+WEATHER_FIELDS = (
+    "temperature",
+    "humidity",
+    "pressure",
+    "wind_speed",
+    "wind_direction",
+    "rainfall",
+    "cloud_cover",
+    "boundary_layer_height",
+)
+WEATHER_ROWS = pa.schema(
+    [("site", pa.string()), ("issued_at", TIME), ("time", TIME), ("period_minutes", pa.int32())]
+    + [(name, pa.float32()) for name in WEATHER_FIELDS]
+)
+# A forecaster reads rows that describe the time from so long before its origin to so long after its horizon.
+HOURS_BEHIND, HOURS_BEYOND = 24, 6
+
+_EVERY_SITE = ""
+_QUARTER = 900
+
+
+@dataclass(frozen=True, eq=False)
+class WeatherForecasts:
+    """Each row is entered under every slot of time that it covers, so a look-up is one binary search.
+
+    `keys` rise, and each combines a source, a slot and the rank of an issue time among `issues`. `rows` gives each
+    key's column of `values`, which is [WEATHER_FIELDS, rows] with a last column of NaN.
+    """
+
+    sources: Mapping[str, int]
+    feeds: Mapping[str, Sequence[str]]
+    slot_seconds: int
+    slots: range
+    issues: Ints
+    keys: Ints
+    rows: Ints
+    values: Floats
+
+    @classmethod
+    def of(cls, table: pa.Table, feeds: Mapping[str, Sequence[str]] | None = None) -> Self:
+        """`table` has the columns of WEATHER_ROWS. `feeds` names, best first, the others whose rows serve a site.
+
+        Periods are rounded to quarter-hours. Of rows issued together the shortest counts, and then the last given.
+        """
+        names = pc.fill_null(table["site"], _EVERY_SITE).combine_chunks().dictionary_encode()
+        starts = (seconds(table["time"]) + _QUARTER // 2) // _QUARTER
+        lengths = np.maximum((pc.fill_null(table["period_minutes"], 60).to_numpy().astype(np.int64) + 7) // 15, 1)
+        quarters = int(np.gcd.reduce(np.concatenate([starts, lengths, [4]])))
+        starts, lengths = starts // quarters, lengths // quarters
+        slots = range(starts.min(), (starts + lengths).max()) if len(table) else range(0)
+        # Rounded up, so that a row issued within a second after an origin is still later than it.
+        issues, ranks = np.unique(-(-table["issued_at"].cast(pa.int64()).to_numpy() // 1_000_000), return_inverse=True)
+        firsts = (names.indices.to_numpy().astype(np.int64) * len(slots) + starts - slots.start) * len(issues) + ranks
+        longest_first = np.argsort(-lengths, kind="stable")
+        counts = lengths[longest_first]
+        rows = np.repeat(longest_first, counts)
+        keys = firsts[rows] + (np.arange(len(rows)) - np.repeat(counts.cumsum() - counts, counts)) * len(issues)
+        order = np.argsort(keys, kind="stable")
+        values = np.stack([np.append(floats(table[name]), np.float32(np.nan)) for name in WEATHER_FIELDS])
+        sources = {name: number for number, name in enumerate(names.dictionary.to_pylist())}
+        return cls(sources, feeds or {}, quarters * _QUARTER, slots, issues, keys[order], rows[order], values)
+
+    def at(self, sites: Sequence[str], rows: Ints, issued_by: Ints, times: Ints) -> dict[str, Floats]:
+        """Each field at `times`, which is [n, k], for `sites[rows]` by the newest row issued by then; NaN if none is.
+
+        A site's own rows come first, then those of its feeds, and then those for every site.
+        """
+        found = np.full(times.shape, -1)
+        slots = times // self.slot_seconds - self.slots.start
+        ranks = np.searchsorted(self.issues, issued_by, side="right") - 1
+        wanted = (slots >= 0) & (slots < len(self.slots)) & (ranks >= 0)[:, None]
+        for sources in self._choices(sites, rows).T:
+            cases, places = np.nonzero(wanted & (found < 0) & (sources >= 0)[:, None])
+            cells = sources[cases] * len(self.slots) + slots[cases, places]
+            newest = np.searchsorted(self.keys, cells * len(self.issues) + ranks[cases], side="right") - 1
+            covered = (newest >= 0) & (self.keys[newest] // len(self.issues) == cells)
+            found[cases, places] = np.where(covered, self.rows[newest], -1)
+        return dict(zip(WEATHER_FIELDS, self.values.take(found, axis=1), strict=True))
+
+    def _choices(self, sites: Sequence[str], rows: Ints) -> Ints:
+        """[rows, choices]: the sources that serve each, best first, padded with -1."""
+        distinct, places = np.unique(rows, return_inverse=True)
+        named = ((sites[row], *self.feeds.get(sites[row], ()), _EVERY_SITE) for row in distinct.tolist())
+        lists = [[self.sources[name] for name in names if name in self.sources] for names in named]
+        most = max(map(len, lists), default=0)
+        padded = [numbers + [-1] * (most - len(numbers)) for numbers in lists]
+        return np.array(padded, dtype=np.int64).reshape(len(lists), most)[places]
+
+
+NO_WEATHER = WeatherForecasts.of(WEATHER_ROWS.empty_table())
+
+
+def wind_vector(speed: Floats, direction: Floats) -> tuple[Floats, Floats]:
+    """The east and north parts of where the wind comes from. Its length is the root of the speed, or 1 with none."""
+    strength, angle = np.sqrt(np.where(np.isnan(speed), np.float32(1), speed)), direction * np.float32(np.pi / 180)
+    return strength * np.sin(angle), strength * np.cos(angle)

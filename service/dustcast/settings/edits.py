@@ -1,18 +1,61 @@
 """What `dustcast sites` and the API have changed, laid over the configuration."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel, ValidationError
 
+from dustcast.core.positions import Datum
 from dustcast.settings.devices import Exclusion
-from dustcast.settings.load import Settings
+from dustcast.settings.load import Settings, explain
 from dustcast.settings.site import FEEDS, SiteSettings
+
+# Each of these has an edit of its own, which does more than store it.
+_NOT_PLAIN = ("maintenance", "retired", "exclusions", "aliases")
+
+
+def _checked(settings: dict[str, Any]) -> dict[str, Any]:
+    """With the position in WGS-84."""
+    if name := next((name for name in _NOT_PLAIN if name in settings), None):
+        raise ValueError(f"{name} is changed by a command of its own")
+    if ("latitude" in settings) != ("longitude" in settings):
+        raise ValueError("a position needs both a latitude and a longitude")
+    try:
+        own = SiteSettings.model_validate(settings)
+    except ValidationError as error:
+        raise ValueError("; ".join(map(str.strip, explain(error).splitlines()))) from None
+    position = {"latitude": own.latitude, "longitude": own.longitude}
+    return {name: position.get(name, value) for name, value in settings.items() if name != "datum"}
 
 
 class SiteEdit(BaseModel):
+    """`settings` are written as in the site's table of the configuration file, and win over that."""
+
     maintenance: bool | None = None
     retired: bool = False
     exclusions: dict[int, Exclusion] = {}
+    settings: Annotated[dict[str, Any], AfterValidator(_checked)] = {}
+
+    def change(self, changes: Mapping[str, Any], datum: Datum = "wgs84") -> None:
+        """None takes a setting away. A position is in `datum`, unless the changes name one. Raises ValueError."""
+        merged = _merged(self.settings, changes)
+        merged["datum"] = changes.get("datum", datum) if changes.keys() & {"latitude", "longitude"} else None
+        self.settings = _checked({name: value for name, value in merged.items() if value is not None})
+
+    def over(self, own: SiteSettings) -> dict[str, Any]:
+        """The site's settings that differ from those in the configuration."""
+        given = SiteSettings.model_validate(self.settings) if self.settings else own
+        changes = _merged(vars(own), {name: getattr(given, name) for name in self.settings})
+        maintenance = own.maintenance if self.maintenance is None else self.maintenance
+        exclusions = (*own.exclusions, *self.exclusions.values())
+        plain = {name: changes[name] for name in self.settings}
+        return plain | {"maintenance": maintenance, "retired": self.retired or own.retired, "exclusions": exclusions}
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key, so setting one pollutant's threshold keeps the other's."""
+    tables = [name for name, value in changes.items() if isinstance(value, dict) and isinstance(base.get(name), dict)]
+    return {**base, **changes, **{name: base[name] | changes[name] for name in tables}}
 
 
 class Edits(BaseModel):
@@ -42,10 +85,7 @@ class Edits(BaseModel):
             change(new, aliases=tuple(dict.fromkeys(name for name in names if name != new)))
             change(old, aliases=(), retired=True)
         for site, edit in self.sites.items():
-            own = sites.get(site, settings.defaults)
-            maintenance = own.maintenance if edit.maintenance is None else edit.maintenance
-            exclusions = (*own.exclusions, *edit.exclusions.values())
-            change(site, maintenance=maintenance, retired=edit.retired, exclusions=exclusions)
+            change(site, **edit.over(sites.get(site, settings.defaults)))
         for site in self.deleting:
             change(site, retired=True)
         if self.renamed:

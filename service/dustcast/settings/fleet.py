@@ -6,17 +6,14 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from dustcast.settings.dispatch import Equipment, parse_hours
+from dustcast.settings.position import Position
 from dustcast.settings.section import Section
 from dustcast.settings.site import check_timezone
 
 
-class WaterPoint(Section):
+class WaterPoint(Position):
     """A `[fleet.depots.NAME]` or `[fleet.refills.NAME]` table needs a position, unless the travel matrix names it."""
 
-    latitude: float | None = Field(default=None, ge=-90, le=90)
-    """Degrees north."""
-    longitude: float | None = Field(default=None, ge=-180, le=180)
-    """Degrees east."""
     refill_minutes: int = Field(default=15, ge=0, le=480)
     """How long a refill takes here."""
 

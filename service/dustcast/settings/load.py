@@ -87,6 +87,10 @@ class Settings(BaseSettings):
     def site(self, site: str) -> SiteSettings:
         return self.sites.get(site, self.defaults)
 
+    def name(self, site: str) -> str:
+        """What to call the site before people."""
+        return self.site(site).name or site
+
     def aliases(self) -> dict[str, str]:
         """The site that each other name stands for."""
         return {alias: site for site, own in self.sites.items() for alias in own.aliases}
@@ -112,11 +116,15 @@ class Settings(BaseSettings):
         # Tables merge key by key, so setting one pollutant's threshold keeps the other's.
         tables = {name: field.default for name, field in SiteSettings.model_fields.items()}
         defaults = _merge({name: table for name, table in tables.items() if isinstance(table, dict)}, defaults)
+        if "datum" in defaults and isinstance(fleet := data.get("fleet"), dict):
+            kinds = [kind for kind in ("depots", "refills") if isinstance(fleet.get(kind), dict)]
+            inherited = {kind: {name: {"datum": defaults["datum"]} for name in fleet[kind]} for kind in kinds}
+            data = data | {"fleet": _merge(inherited, fleet)}
         return data | {"defaults": defaults, "sites": {site: _merge(defaults, own) for site, own in sites.items()}}
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        for name in ("aliases", "trust_serial"):
+        for name in ("name", "aliases", "trust_serial"):
             if getattr(self.defaults, name):
                 raise ValueError(f"defaults.{name}: this is for one site, in its own [sites.ID]")
         aliases = self.aliases()

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from dustcast.settings.devices import DeviceRules, SiteId
 from dustcast.settings.dispatch import DispatchRules
+from dustcast.settings.position import Position
 from dustcast_models.data.grid import Grid
 
 FEEDS = ("traffic_from", "weather_from")
@@ -23,9 +24,11 @@ def check_timezone(name: str) -> str:
     return name
 
 
-class SiteSettings(DispatchRules, DeviceRules):
+class SiteSettings(DispatchRules, DeviceRules, Position):
     """These go in `[defaults]` for every site, or in `[sites.ID]` for one."""
 
+    name: str | None = Field(default=None, min_length=1, max_length=128)
+    """What people call the site. It is shown in place of the id, or beside it. This cannot be in `[defaults]`."""
     timezone: Annotated[str, AfterValidator(check_timezone)] | None = None
     """An IANA name such as `Asia/Shanghai`. It is used for times without an offset, for daily patterns and in messages.
     Without it, readings with such times are refused, and the rest is in UTC."""
@@ -40,10 +43,6 @@ class SiteSettings(DispatchRules, DeviceRules):
     well, name the site too."""
     groups: tuple[str, ...] = ()
     """The names of groups that the site belongs to. A webhook can be limited to some groups."""
-    latitude: float | None = Field(default=None, ge=-90, le=90)
-    """Degrees north. The position is used for routes, and to place the site in the console."""
-    longitude: float | None = Field(default=None, ge=-180, le=180)
-    """Degrees east."""
     stale_after_minutes: int = Field(default=45, ge=15, le=360)
     """How long the site may be silent before it is stale. An hourly or daily site gets two steps more."""
     maintenance: bool = False
@@ -51,6 +50,13 @@ class SiteSettings(DispatchRules, DeviceRules):
     alerts."""
     retired: bool = False
     """This cannot be set to true in the file. Use `dustcast sites retire`, which also ends the site's alerts."""
+
+    @field_validator("name")
+    @classmethod
+    def _on_one_line(cls, name: str | None) -> str | None:
+        if name and not name.replace("\N{IDEOGRAPHIC SPACE}", "").isprintable():
+            raise ValueError("a name cannot hold line breaks or control characters")
+        return name
 
     @field_validator("retired")
     @classmethod

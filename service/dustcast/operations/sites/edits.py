@@ -36,7 +36,7 @@ _FEED_OF = {"traffic": "traffic_from", "weather": "weather_from"}
 
 def rename(runtime: Runtime, old: str, new: str, by: str, *, merge: bool = False) -> None:
     """The old id stays as an alias, so devices that still send it lose nothing."""
-    with _editing(runtime, by) as edits:
+    with editing(runtime, by) as edits:
         if edits.renamed.get(old) == new:
             return
         require_site(runtime, old)
@@ -50,70 +50,71 @@ def rename(runtime: Runtime, old: str, new: str, by: str, *, merge: bool = False
         edits.renamed = others | {old: new}
         moved = edits.sites.pop(old, SiteEdit())
         if (kept := edits.sites.setdefault(new, moved)) is not moved:
+            kept.settings = moved.settings | kept.settings
             for exclusion in moved.exclusions.values():
                 _add(kept, exclusion)
-        _store(runtime, edits)
+        store_edits(runtime, edits)
         move(runtime, old, new, by)
         # Tells every process to count the sites again.
-        _store(runtime, edits)
+        store_edits(runtime, edits)
     _decide_again(runtime, new)
 
 
 def release(runtime: Runtime, name: str, by: str) -> None:
     """Frees the old id of a renamed site for use by another."""
-    with _editing(runtime, by) as edits:
+    with editing(runtime, by) as edits:
         if (new := edits.renamed.pop(name, None)) is None:
             raise NotFound("no site was renamed from that id")
         if name in runtime.current.configured.sites and new not in runtime.current.configured.sites:
             raise Conflict(f"{new!r} would lose its settings; first give it the table of {name!r} in the file")
-        _store(runtime, edits)
+        store_edits(runtime, edits)
 
 
 def delete(runtime: Runtime, site: str, by: str) -> None:
     """Removes every record for good. A device that goes on sending creates the site anew."""
-    with _editing(runtime, by, finishing=site) as edits:
+    with editing(runtime, by, finishing=site) as edits:
         only_refused = runtime.rejections.of(_checked(site), runtime.clock())
-        if site not in edits.deleting and not only_refused:
+        if site not in edits.deleting and site not in edits.sites and not only_refused:
             require_site(runtime, site)
         edits.deleting.add(site)
-        _store(runtime, edits)
+        store_edits(runtime, edits)
         _finish(runtime, edits, by)
     _decide_again(runtime, site)
 
 
 def set_retired(runtime: Runtime, site: str, retired: bool, by: str) -> None:
-    with _editing(runtime, by) as edits:
+    with editing(runtime, by) as edits:
         require_site(runtime, site)
         limit = runtime.settings.limits.sites
         if not retired and edits.of(site).retired and len(runtime.roster.all()) >= limit:
             raise Conflict(f"there are already {limit:,} sites, which is the limit (limits.sites)")
         edits.of(site).retired = retired
-        _store(runtime, edits)
+        store_edits(runtime, edits)
         if retired:
             _stand_down(runtime, site, by, "the site was retired")
     _decide_again(runtime, site)
 
 
 def set_maintenance(runtime: Runtime, site: str, maintenance: bool, by: str) -> None:
-    with _editing(runtime, by) as edits:
+    with editing(runtime, by) as edits:
         require_site(runtime, site)
         edit = edits.of(site)
         # Only a difference from the configuration is kept, so that a later edit of the file is not ignored.
         edit.maintenance = None
         if edits.over(runtime.current.configured).site(site).maintenance != maintenance:
             edit.maintenance = maintenance
-        _store(runtime, edits)
+        store_edits(runtime, edits)
     _decide_again(runtime, site)
 
 
 def exclude(runtime: Runtime, site: str, exclusion: Exclusion, by: str) -> int:
     """Returns the exclusion's number. The readings stay, so `include` undoes it."""
-    with _editing(runtime, by) as edits:
+    with editing(runtime, by) as edits:
         require_site(runtime, site)
         own = runtime.settings.site(site)
         _check_exclusion(site, own, exclusion)
         number = _add(edits.of(site), exclusion)
-        _store(runtime, edits)
+        store_edits(runtime, edits)
         if set(exclusion.channels).intersection(POLLUTANTS):
             _withdraw(runtime, site, exclusion, by)
     _decide_again(runtime, site)
@@ -121,10 +122,10 @@ def exclude(runtime: Runtime, site: str, exclusion: Exclusion, by: str) -> int:
 
 
 def include(runtime: Runtime, site: str, number: int, by: str) -> None:
-    with _editing(runtime, by) as edits:
+    with editing(runtime, by) as edits:
         if edits.of(site).exclusions.pop(number, None) is None:
             raise NotFound("the site has no exclusion with that number")
-        _store(runtime, edits)
+        store_edits(runtime, edits)
     _decide_again(runtime, site)
 
 
@@ -138,7 +139,7 @@ def finish_edits(runtime: Runtime) -> None:
 
 
 @contextmanager
-def _editing(runtime: Runtime, by: str, finishing: str | None = None) -> Iterator[Edits]:
+def editing(runtime: Runtime, by: str, finishing: str | None = None) -> Iterator[Edits]:
     with runtime.leases.hold(_LEASE):
         runtime.current.reload()
         edits = runtime.site_edits.load()
@@ -157,7 +158,7 @@ def _finish(runtime: Runtime, edits: Edits, by: str) -> None:
         edits.deleting.remove(site)
         edits.sites.pop(site, None)
         edits.renamed = {old: new for old, new in edits.renamed.items() if new != site}
-        _store(runtime, edits)
+        store_edits(runtime, edits)
         log.info("site %r was deleted by %s", site, by)
 
 
@@ -167,7 +168,7 @@ def _still_standing(runtime: Runtime, edits: Edits) -> list[str]:
     return [site for site in retired if runtime.forecasts.latest(site) or runtime.alerts.open_alerts(site)]
 
 
-def _store(runtime: Runtime, edits: Edits) -> None:
+def store_edits(runtime: Runtime, edits: Edits) -> None:
     runtime.site_edits.save(edits)
     runtime.current.reload()
 

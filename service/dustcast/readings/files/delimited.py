@@ -48,8 +48,9 @@ def encoding_of(opener: Opener, options: ReadOptions) -> str:
     def merit(match: charset_normalizer.CharsetMatch) -> tuple[bool, int, bool]:
         # A few letters among digits are too few for the library's statistics, but a table's words are known.
         text = str(match)[:_JUDGED_CHARACTERS]
+        known = known_words_in(text, options.columns.values())
         unusual = match.encoding == "cp950" or bool(re.search("[가-힣]", text) and re.search("[一-龥]", text))
-        return match.encoding == "utf_8" and b"\0" not in head[:4], known_words_in(text), not unusual
+        return match.encoding == "utf_8" and b"\0" not in head[:4], known, not unusual
 
     return max(matches, key=merit).encoding
 

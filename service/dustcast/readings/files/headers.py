@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -60,9 +61,14 @@ def compact(header: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", header).casefold())
 
 
-def known_words_in(text: str) -> int:
+def bare(header: str) -> str:
+    """Likewise, and without what it has in brackets."""
+    return compact(_BRACKETS.sub("", unicodedata.normalize("NFKC", header[:_LONGEST_HEADER])))
+
+
+def known_words_in(text: str, expected: Iterable[str]) -> int:
     """How many of the words and unit signs that lie outside ASCII occur in the text."""
-    return sum(word in text for word in _BEYOND_ASCII)
+    return sum(word in text for word in _BEYOND_ASCII.union(expected) if not word.isascii())
 
 
 def role_of(header: str) -> str:
@@ -72,7 +78,7 @@ def role_of(header: str) -> str:
 
 def ranked_role(header: str) -> tuple[str, int]:
     """With the header's place among the names for that role."""
-    return _ROLE.get(compact(header)) or _ROLE.get(compact(_BRACKETS.sub("", plain_signs(header))), ("", 0))
+    return _ROLE.get(compact(header)) or _ROLE.get(bare(header), ("", 0))
 
 
 def senses(header: str) -> set[str]:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dustcast.core.units import unit_name
-from dustcast.readings.files.headers import compact, measure_of, role_of, senses
+from dustcast.readings.files.headers import bare, compact, measure_of, role_of, senses
 from dustcast.readings.files.options import ReadOptions
+from dustcast.readings.files.vocabulary import MISSING
 
 HEAD_ROWS = 200
 _DATE_LIKE = re.compile(r"\s*(\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d|\d{8,}|\d\d?:\d\d)")
@@ -38,7 +39,7 @@ def find_heading(rows: Sequence[Sequence[str]], options: ReadOptions) -> Heading
     scores = {at: _score(headers_at(at), named) if _score(rows[at], named) else 0 for at in filled}
     at = max(filled, key=lambda at: (scores[at], filled[at], -at))
     headers, end = headers_at(at), at + 1
-    while end < min(len(rows), at + 3) and _qualifies_header(rows[end]):
+    while end < min(len(rows), at + 3) and _qualifies_header(rows[end], rows[end + 1 :]):
         headers, end = _qualified(headers, rows[end]), end + 1
     return Heading(headers, _titles(rows[:at]), end, scores[at])
 
@@ -60,7 +61,7 @@ def _score(row: Sequence[str], named: set[str]) -> int:
         return 0
     meanings = set()
     for cell in {cell for cell in row if cell.strip() and not _NUMBER_LIKE.fullmatch(cell)}:
-        if compact(cell) in named:
+        if compact(cell) in named or bare(cell) in named:
             meanings.add(cell)
         elif role := role_of(cell):
             meanings.add(role)
@@ -71,10 +72,21 @@ def _score(row: Sequence[str], named: set[str]) -> int:
     return len(meanings)
 
 
-def _qualifies_header(row: Sequence[str]) -> bool:
-    if any(_DATE_LIKE.match(cell) or _NUMBER_LIKE.fullmatch(cell) for cell in row):
+def _qualifies_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether it has a unit or a statistic, in a column that does not go on with text."""
+    if _has_values(row):
         return False
-    return any(unit_name(cell.strip().strip("()[]")) or _is_statistic(cell) for cell in row)
+    values = next(filter(_has_values, below), ())
+    numeric = [
+        cell
+        for cell, value in zip(row, values, strict=False)
+        if value.strip().lower() in MISSING or _has_values([value])
+    ]
+    return any(unit_name(cell.strip().strip("()[]")) or _is_statistic(cell) for cell in numeric)
+
+
+def _has_values(row: Sequence[str]) -> bool:
+    return any(_DATE_LIKE.match(cell) or _NUMBER_LIKE.fullmatch(cell) for cell in row)
 
 
 def _is_statistic(cell: str) -> bool:

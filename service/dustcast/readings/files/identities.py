@@ -30,17 +30,17 @@ class Identities:
         return [*self.layout.site, *self.layout.lane, *self.layout.parameter]
 
     def sites(self, chunk: Chunk) -> Coded:
-        sites = self._labels(chunk, self.layout.site)
+        sites = self.labels(chunk, self.layout.site)
         return sites.renamed([self.site or "" if self.renames else name for name in sites.texts])
 
     def lanes(self, chunk: Chunk) -> Coded:
-        return self._labels(chunk, self.layout.lane)
+        return self.labels(chunk, self.layout.lane)
 
     def series(self, chunk: Chunk) -> Coded:
         """Tells apart the rows that may rightly share a time."""
-        return self._labels(chunk, self.columns)
+        return self.labels(chunk, self.columns)
 
-    def _labels(self, chunk: Chunk, columns: Sequence[int]) -> Coded:
+    def labels(self, chunk: Chunk, columns: Sequence[int]) -> Coded:
         if not columns:
             return Coded([""], np.zeros(chunk.size, dtype=np.int64))
         cells = [as_text(chunk.cells[column]) for column in columns]

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,11 +39,11 @@ class Source:
 @dataclass(frozen=True)
 class Layout:
     sheet: Sheet
-    sources: list[Source]
-    site: list[int]
-    lane: list[int]
-    parameter: list[int]
-    validity: list[int]
+    sources: Sequence[Source] = ()
+    site: Sequence[int] = ()
+    lane: Sequence[int] = ()
+    parameter: Sequence[int] = ()
+    validity: Sequence[int] = ()
 
     @property
     def columns(self) -> list[int]:

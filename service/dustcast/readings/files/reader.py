@@ -6,7 +6,7 @@ import time
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -54,12 +54,12 @@ def read_files(
     clock: Clock = time.time,
 ) -> Iterator[tuple[Kind, pa.Table]]:
     """Streams the files' readings in bounded chunks, in file order, and fills `report` as it goes."""
-    _check(options)
+    check_options(options, dict.fromkeys(["time", *ROLES, *CHANNELS]))
     report = report or Report()
     renames = options.site is not None and not _names_several_sites(paths, options, settings)
     stage = f"Reading {printable(paths[0].name)}" if len(paths) == 1 else f"Reading {len(paths):,} files"
     for number, path in enumerate(paths):
-        with _naming(path):
+        with naming(path):
             tables, told = _tables(path, options, settings), []
             for place, (layout, time_columns) in enumerate(tables):
                 if not layout.site and options.site is None:
@@ -102,7 +102,7 @@ def _names_several_sites(paths: Sequence[Path], options: ReadOptions, settings: 
     """Whether giving every row one id would mix different sensors. One air sensor and one radar would not mix."""
     named: dict[Kind, set[str]] = defaultdict(set)
     for path in paths:
-        with _naming(path):
+        with naming(path):
             for layout, time_columns in _tables(path, options, settings):
                 for site in _sites_in(layout, time_columns, zone_hours(options, settings)):
                     for source in layout.sources:
@@ -136,7 +136,7 @@ def _check_sheets_apart(sheets: list[TableReport]) -> None:
             )
 
 
-def _check(options: ReadOptions) -> None:
+def check_options(options: ReadOptions, fields: Collection[str]) -> None:
     try:
         if options.timezone is not None:
             check_timezone(options.timezone)
@@ -150,12 +150,12 @@ def _check(options: ReadOptions) -> None:
         if name not in CHANNELS:
             raise DustcastError(f"--unit {name}=: the fields are {', '.join(CHANNELS)}")
         converter(name, unit, period_seconds=60)
-    if unknown := options.columns.keys() - (fields := dict.fromkeys(["time", *ROLES, *CHANNELS])):
+    if unknown := options.columns.keys() - set(fields):
         raise DustcastError(f"--column {min(unknown)}=: the fields are {', '.join(fields)}")
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
     """Puts the file's name on whatever goes wrong with it."""
     try:
         yield

@@ -1,0 +1,33 @@
+"""Change the settings that are stored for sites, such as their names, positions, thresholds and devices."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dustcast.core.errors import Conflict, Invalid
+from dustcast.core.identity import site_id
+from dustcast.operations.runtime import Runtime
+from dustcast.operations.sites.edits import editing, store_edits
+from dustcast.settings.edits import SiteEdit
+
+
+def configure(runtime: Runtime, changes: Mapping[str, Mapping[str, Any]], by: str) -> list[str]:
+    """Stores all of the changes or none, and returns the sites that they altered. A site need not have sent anything.
+
+    Each site's changes are written as in its table of the configuration file. None takes a stored setting away.
+    """
+    with editing(runtime, by) as edits:
+        aliases, altered = runtime.settings.aliases(), []
+        for name, own in changes.items():
+            site = aliases.get(name, name)
+            if site != name and site in changes:
+                raise Conflict(f"{name!r} is another name of the site {site!r}, which is also given")
+            before = edits.sites.get(site, SiteEdit()).settings
+            try:
+                edits.of(site_id(site)).change(own, runtime.settings.defaults.datum)
+            except ValueError as error:
+                raise Invalid(f"{site}: {error}") from None
+            if edits.of(site).settings != before:
+                altered.append(site)
+        if altered:
+            store_edits(runtime, edits)
+    return altered

@@ -8,7 +8,6 @@ import asyncio
 import multiprocessing
 import statistics
 import tempfile
-import threading
 import time
 from pathlib import Path
 
@@ -80,17 +79,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--alerts", type=int, default=5000)
     alerts = parser.parse_args().alerts
-    port, count, stop = multiprocessing.Queue(), multiprocessing.Value("q", 0), threading.Event()
+    port, count = multiprocessing.Queue(), multiprocessing.Value("q", 0)
     multiprocessing.Process(target=receive, args=(port, count), daemon=True).start()
     url, events = f"http://127.0.0.1:{port.get()}/", make_events("a", alerts)
     plain = timed(lambda: asyncio.run(post_plainly(url, events)))
 
     with tempfile.TemporaryDirectory() as folder, private_redis(Path(folder)):
         runtime = Runtime(Settings(data_dir=folder, webhooks=[{"url": url, "secret": "whsec_" + "A" * 32}]))
-        worker = threading.Thread(
-            target=deliver_forever, args=(runtime.outbox, runtime.digests, runtime.current, stop), daemon=True
-        )
-        worker.start()
+        tasks = runtime.new_supervisor()
+        tasks.keep("delivery", lambda: deliver_forever(runtime.outbox, runtime.current, tasks))
 
         def deliver(events):
             expected = count.value + len(events)
@@ -107,8 +104,7 @@ def main():
         runtime.settings = Settings(data_dir=folder, webhooks=[{"url": url, "kind": "slack"}])
         announce(runtime, events)
         digest = timed(lambda: runtime.digests.end_cycle())
-        stop.set()
-        worker.join()
+        tasks.stop()
 
     for name, (wall, cpu) in {"plain posts": plain, "outbox": outbox}.items():
         print(f"{name}: {alerts / wall:,.0f} a second, {1000 * cpu / alerts:.2f} ms of CPU each")

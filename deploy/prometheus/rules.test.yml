@@ -15,7 +15,7 @@ tests:
           - exp_labels: {severity: page, job: dustcast, instance: a}
             exp_annotations:
               summary: "dustcast does not answer, so no alert does not mean clean air."
-              runbook: docs/monitoring.md#dustcastdown
+              runbook: docs/operators/monitoring.md#dustcastdown
 
   - interval: 1m
     input_series:
@@ -28,7 +28,7 @@ tests:
           - exp_labels: {severity: page, job: dustcast}
             exp_annotations:
               summary: "dustcast does not answer, so no alert does not mean clean air."
-              runbook: docs/monitoring.md#dustcastdown
+              runbook: docs/operators/monitoring.md#dustcastdown
 
   - interval: 1m
     input_series:
@@ -41,7 +41,7 @@ tests:
           - exp_labels: {severity: page}
             exp_annotations:
               summary: "dustcast cannot reach Redis: it stores no readings and raises no alerts."
-              runbook: docs/monitoring.md#dustcastredisdown
+              runbook: docs/operators/monitoring.md#dustcastredisdown
 
   - interval: 1m
     input_series:
@@ -54,7 +54,7 @@ tests:
           - exp_labels: {severity: page}
             exp_annotations:
               summary: "No worker is running: nothing is forecast, decided or delivered."
-              runbook: docs/monitoring.md#dustcastnoworker
+              runbook: docs/operators/monitoring.md#dustcastnoworker
 
   - interval: 1m
     input_series:
@@ -67,7 +67,7 @@ tests:
           - exp_labels: {severity: page}
             exp_annotations:
               summary: "No cycle has succeeded for over half an hour."
-              runbook: docs/monitoring.md#dustcastcycleoverdue
+              runbook: docs/operators/monitoring.md#dustcastcycleoverdue
 
   - interval: 1m
     input_series:
@@ -80,7 +80,7 @@ tests:
           - exp_labels: {severity: page}
             exp_annotations:
               summary: "Some metrics cannot be read, so the rules that use them are blind."
-              runbook: docs/monitoring.md#dustcastmetricsincomplete
+              runbook: docs/operators/monitoring.md#dustcastmetricsincomplete
 
   - interval: 1m
     input_series:
@@ -93,7 +93,7 @@ tests:
           - exp_labels: {severity: ticket}
             exp_annotations:
               summary: "An edit of the configuration was refused, and would stop the next start."
-              runbook: docs/monitoring.md#dustcastsettingsrefused
+              runbook: docs/operators/monitoring.md#dustcastsettingsrefused
 
   - interval: 1m
     input_series:
@@ -107,7 +107,7 @@ tests:
           - exp_labels: {severity: page}
             exp_annotations:
               summary: "No site is reporting on its air."
-              runbook: docs/monitoring.md#dustcastnoreadings
+              runbook: docs/operators/monitoring.md#dustcastnoreadings
 
   - interval: 1m
     input_series:
@@ -122,7 +122,7 @@ tests:
           - exp_labels: {severity: ticket, kind: air}
             exp_annotations:
               summary: "Over a fifth of the air sites are silent."
-              runbook: docs/monitoring.md#dustcastsitesstale
+              runbook: docs/operators/monitoring.md#dustcastsitesstale
 
   - interval: 1m
     input_series:
@@ -136,7 +136,7 @@ tests:
           - exp_labels: {severity: ticket, kind: air, cause: in_future}
             exp_annotations:
               summary: "Many air readings or values are rejected as in_future."
-              runbook: docs/monitoring.md#dustcastreadingsrejected
+              runbook: docs/operators/monitoring.md#dustcastreadingsrejected
 
   - interval: 1m
     input_series:
@@ -151,7 +151,7 @@ tests:
           - exp_labels: {severity: ticket}
             exp_annotations:
               summary: "One request in a hundred takes over a second to store."
-              runbook: docs/monitoring.md#dustcastingestslow
+              runbook: docs/operators/monitoring.md#dustcastingestslow
 
   - interval: 1m
     input_series:
@@ -164,7 +164,7 @@ tests:
           - exp_labels: {severity: page}
             exp_annotations:
               summary: "Readings are not being archived, and ingest will soon refuse more."
-              runbook: docs/monitoring.md#dustcastbacklogfilling
+              runbook: docs/operators/monitoring.md#dustcastbacklogfilling
 
   - interval: 1m
     input_series:
@@ -177,7 +177,7 @@ tests:
           - exp_labels: {severity: page}
             exp_annotations:
               summary: "Redis is nearly at its memory limit."
-              runbook: docs/monitoring.md#dustcastredisfilling
+              runbook: docs/operators/monitoring.md#dustcastredisfilling
 
   - interval: 1m
     input_series:
@@ -190,7 +190,7 @@ tests:
           - exp_labels: {severity: ticket, hazard: evicts_keys}
             exp_annotations:
               summary: "Redis could lose acknowledged readings: evicts_keys."
-              runbook: docs/monitoring.md#dustcastredisunsafe
+              runbook: docs/operators/monitoring.md#dustcastredisunsafe
 
   - interval: 1m
     input_series:
@@ -204,7 +204,7 @@ tests:
           - exp_labels: {severity: ticket}
             exp_annotations:
               summary: "The data folder's disk is over 90% full."
-              runbook: docs/monitoring.md#dustcastdiskfilling
+              runbook: docs/operators/monitoring.md#dustcastdiskfilling
 
   - interval: 1m
     input_series:
@@ -218,7 +218,7 @@ tests:
           - exp_labels: {severity: page}
             exp_annotations:
               summary: "Sites are reporting, but none is being forecast."
-              runbook: docs/monitoring.md#dustcastnoforecasts
+              runbook: docs/operators/monitoring.md#dustcastnoforecasts
 
   - interval: 1m
     input_series:
@@ -231,7 +231,7 @@ tests:
           - exp_labels: {severity: page, stage: decide}
             exp_annotations:
               summary: "A site keeps failing at the decide stage, and gets no alerts."
-              runbook: docs/monitoring.md#dustcastsitefailing
+              runbook: docs/operators/monitoring.md#dustcastsitefailing
 
   - interval: 1m
     input_series:
@@ -244,7 +244,7 @@ tests:
           - exp_labels: {severity: ticket}
             exp_annotations:
               summary: "The model keeps failing, and a simpler one is standing in."
-              runbook: docs/monitoring.md#dustcastmodelfallback
+              runbook: docs/operators/monitoring.md#dustcastmodelfallback
 
   - interval: 1m
     input_series:
@@ -257,7 +257,7 @@ tests:
           - exp_labels: {severity: ticket, step_minutes: 15}
             exp_annotations:
               summary: "Training for 15-minute sites failed."
-              runbook: docs/monitoring.md#dustcasttrainingfailed
+              runbook: docs/operators/monitoring.md#dustcasttrainingfailed
 
   - interval: 1m
     input_series:
@@ -273,7 +273,7 @@ tests:
           - exp_labels: {severity: ticket, target: pm25, step_minutes: 15}
             exp_annotations:
               summary: "Forecasts of pm25 are worse than persistence at every lead."
-              runbook: docs/monitoring.md#dustcastskilllow
+              runbook: docs/operators/monitoring.md#dustcastskilllow
 
   - interval: 1m
     input_series:
@@ -286,7 +286,7 @@ tests:
           - exp_labels: {severity: page, webhook: depot}
             exp_annotations:
               summary: "An alert has waited 15 minutes for depot."
-              runbook: docs/monitoring.md#dustcastdeliverystuck
+              runbook: docs/operators/monitoring.md#dustcastdeliverystuck
 
   - interval: 1m
     input_series:
@@ -299,7 +299,7 @@ tests:
           - exp_labels: {severity: page}
             exp_annotations:
               summary: "An alert has waited 15 minutes for a worker."
-              runbook: docs/monitoring.md#dustcastdeliverystuck
+              runbook: docs/operators/monitoring.md#dustcastdeliverystuck
 
   - interval: 1m
     input_series:
@@ -312,7 +312,7 @@ tests:
           - exp_labels: {severity: page, webhook: depot}
             exp_annotations:
               summary: "depot answered 410, and is sent nothing."
-              runbook: docs/monitoring.md#dustcastwebhookgone
+              runbook: docs/operators/monitoring.md#dustcastwebhookgone
 
   - interval: 1m
     input_series:
@@ -326,4 +326,17 @@ tests:
           - exp_labels: {severity: ticket, webhook: depot}
             exp_annotations:
               summary: "Messages for depot were given up."
-              runbook: docs/monitoring.md#dustcastdeliveriesfailed
+              runbook: docs/operators/monitoring.md#dustcastdeliveriesfailed
+
+  - interval: 1m
+    input_series:
+      - {series: 'dustcast_task_failing{task="delivery"}', values: _x30 1 stale _x28 1x9}
+    alert_rule_test:
+      - {alertname: DustcastTaskFailing, eval_time: 36m}
+      - alertname: DustcastTaskFailing
+        eval_time: 66m
+        exp_alerts:
+          - exp_labels: {severity: page, task: delivery}
+            exp_annotations:
+              summary: "A task keeps failing: delivery."
+              runbook: docs/operators/monitoring.md#dustcasttaskfailing

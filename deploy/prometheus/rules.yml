@@ -8,7 +8,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: dustcast does not answer, so no alert does not mean clean air.
-          runbook: docs/monitoring.md#dustcastdown
+          runbook: docs/operators/monitoring.md#dustcastdown
 
       - alert: DustcastRedisDown
         expr: dustcast_redis_up == 0
@@ -16,7 +16,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "dustcast cannot reach Redis: it stores no readings and raises no alerts."
-          runbook: docs/monitoring.md#dustcastredisdown
+          runbook: docs/operators/monitoring.md#dustcastredisdown
 
       - alert: DustcastNoWorker
         expr: max(dustcast_workers) == 0
@@ -24,7 +24,15 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "No worker is running: nothing is forecast, decided or delivered."
-          runbook: docs/monitoring.md#dustcastnoworker
+          runbook: docs/operators/monitoring.md#dustcastnoworker
+
+      - alert: DustcastTaskFailing
+        expr: max by (task) (max_over_time(dustcast_task_failing[2m])) == 1
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "A task keeps failing: {{ $labels.task }}."
+          runbook: docs/operators/monitoring.md#dustcasttaskfailing
 
       - alert: DustcastCycleOverdue
         expr: time() - max(dustcast_cycle_last_success_timestamp_seconds) > 30 * 60
@@ -32,7 +40,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: No cycle has succeeded for over half an hour.
-          runbook: docs/monitoring.md#dustcastcycleoverdue
+          runbook: docs/operators/monitoring.md#dustcastcycleoverdue
 
       - alert: DustcastMetricsIncomplete
         expr: dustcast_metrics_failed_parts > 0
@@ -40,7 +48,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: Some metrics cannot be read, so the rules that use them are blind.
-          runbook: docs/monitoring.md#dustcastmetricsincomplete
+          runbook: docs/operators/monitoring.md#dustcastmetricsincomplete
 
       - alert: DustcastSettingsRefused
         expr: dustcast_settings_ok == 0
@@ -48,7 +56,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: An edit of the configuration was refused, and would stop the next start.
-          runbook: docs/monitoring.md#dustcastsettingsrefused
+          runbook: docs/operators/monitoring.md#dustcastsettingsrefused
 
   - name: dustcast-readings
     rules:
@@ -58,7 +66,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: No site is reporting on its air.
-          runbook: docs/monitoring.md#dustcastnoreadings
+          runbook: docs/operators/monitoring.md#dustcastnoreadings
 
       - alert: DustcastSitesStale
         expr: >-
@@ -68,7 +76,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: Over a fifth of the {{ $labels.kind }} sites are silent.
-          runbook: docs/monitoring.md#dustcastsitesstale
+          runbook: docs/operators/monitoring.md#dustcastsitesstale
 
       - alert: DustcastReadingsRejected
         expr: >-
@@ -78,7 +86,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: Many {{ $labels.kind }} readings or values are rejected as {{ $labels.cause }}.
-          runbook: docs/monitoring.md#dustcastreadingsrejected
+          runbook: docs/operators/monitoring.md#dustcastreadingsrejected
 
       - alert: DustcastIngestSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(dustcast_ingest_seconds_bucket[10m]))) > 1
@@ -86,7 +94,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: One request in a hundred takes over a second to store.
-          runbook: docs/monitoring.md#dustcastingestslow
+          runbook: docs/operators/monitoring.md#dustcastingestslow
 
   - name: dustcast-storage
     rules:
@@ -96,7 +104,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: Readings are not being archived, and ingest will soon refuse more.
-          runbook: docs/monitoring.md#dustcastbacklogfilling
+          runbook: docs/operators/monitoring.md#dustcastbacklogfilling
 
       - alert: DustcastRedisFilling
         expr: max(dustcast_redis_memory_ratio) > 0.9
@@ -104,7 +112,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: Redis is nearly at its memory limit.
-          runbook: docs/monitoring.md#dustcastredisfilling
+          runbook: docs/operators/monitoring.md#dustcastredisfilling
 
       - alert: DustcastRedisUnsafe
         expr: max by (hazard) (dustcast_redis_unsafe) == 1
@@ -112,7 +120,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Redis could lose acknowledged readings: {{ $labels.hazard }}."
-          runbook: docs/monitoring.md#dustcastredisunsafe
+          runbook: docs/operators/monitoring.md#dustcastredisunsafe
 
       - alert: DustcastDiskFilling
         expr: dustcast_disk_free_bytes / dustcast_disk_size_bytes < 0.1
@@ -120,7 +128,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: The data folder's disk is over 90% full.
-          runbook: docs/monitoring.md#dustcastdiskfilling
+          runbook: docs/operators/monitoring.md#dustcastdiskfilling
 
   - name: dustcast-forecasts
     rules:
@@ -132,7 +140,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: Sites are reporting, but none is being forecast.
-          runbook: docs/monitoring.md#dustcastnoforecasts
+          runbook: docs/operators/monitoring.md#dustcastnoforecasts
 
       - alert: DustcastSiteFailing
         expr: max by (stage) (increase(dustcast_site_failures_total[18m])) > 0
@@ -140,7 +148,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: A site keeps failing at the {{ $labels.stage }} stage, and gets no alerts.
-          runbook: docs/monitoring.md#dustcastsitefailing
+          runbook: docs/operators/monitoring.md#dustcastsitefailing
 
       - alert: DustcastModelFallback
         expr: max(increase(dustcast_model_fallbacks_total[18m])) > 0
@@ -148,7 +156,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: The model keeps failing, and a simpler one is standing in.
-          runbook: docs/monitoring.md#dustcastmodelfallback
+          runbook: docs/operators/monitoring.md#dustcastmodelfallback
 
       - alert: DustcastTrainingFailed
         expr: max by (step_minutes) (dustcast_training_failed) == 1
@@ -156,7 +164,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: Training for {{ $labels.step_minutes }}-minute sites failed.
-          runbook: docs/monitoring.md#dustcasttrainingfailed
+          runbook: docs/operators/monitoring.md#dustcasttrainingfailed
 
       - alert: DustcastSkillLow
         expr: max by (target, step_minutes) (dustcast_live_skill and dustcast_live_cases > 500) < -0.05
@@ -164,7 +172,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: Forecasts of {{ $labels.target }} are worse than persistence at every lead.
-          runbook: docs/monitoring.md#dustcastskilllow
+          runbook: docs/operators/monitoring.md#dustcastskilllow
 
   - name: dustcast-delivery
     rules:
@@ -174,7 +182,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: An alert has waited 15 minutes for {{ or $labels.webhook "a worker" }}.
-          runbook: docs/monitoring.md#dustcastdeliverystuck
+          runbook: docs/operators/monitoring.md#dustcastdeliverystuck
 
       - alert: DustcastWebhookGone
         expr: max by (webhook) (dustcast_webhook_gone) == 1
@@ -182,7 +190,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.webhook }} answered 410, and is sent nothing."
-          runbook: docs/monitoring.md#dustcastwebhookgone
+          runbook: docs/operators/monitoring.md#dustcastwebhookgone
 
       - alert: DustcastDeliveriesFailed
         expr: max by (webhook) (increase(dustcast_deliveries_total{outcome="failed"}[1h])) > 0
@@ -190,4 +198,4 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: Messages for {{ $labels.webhook }} were given up.
-          runbook: docs/monitoring.md#dustcastdeliveriesfailed
+          runbook: docs/operators/monitoring.md#dustcastdeliveriesfailed

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from dustcast.core.supervision import Supervisor
 from dustcast.server.upkeep import BacklogDrainer, tidy
 from dustcast.settings.load import Settings
 from dustcast.store.db import shard_of
@@ -66,7 +67,7 @@ def test_an_emptied_redis_is_refilled_from_the_archive(service):
     runtime.bucket_updater.update(SHARD, runtime.clock())
     before, sites = window(runtime)[0], service.http.get("/v1/sites").json()
     runtime.db.client.flushall()
-    BacklogDrainer(runtime)()
+    BacklogDrainer(runtime, Supervisor())()
     np.testing.assert_array_equal(window(runtime)[0], before)
     assert service.http.get("/v1/sites").json() == sites
 
@@ -87,7 +88,7 @@ def test_an_import_shows_at_once_and_twice_changes_nothing(service):
     for _ in range(2):
         service.runtime.import_readings([chunk(times, np.array(times) % 17)])
         assert_buckets_equal(service.buckets("a", **EVER), expected)
-        BacklogDrainer(service.runtime)()
+        BacklogDrainer(service.runtime, Supervisor())()
     assert window(service.runtime)[0][-1] == pytest.approx(expected["pm25"].iloc[-1])
 
 

@@ -1,7 +1,6 @@
 """Delivery on a real Redis, with made-up events."""
 
 import json
-import threading
 from contextlib import ExitStack
 
 from dustcast.delivery import records
@@ -52,17 +51,9 @@ class PostOffice(ExitStack):
         """Starts one more worker, and returns the function that stops it."""
         if webhooks:
             self.configure(*webhooks)
-        stop = threading.Event()
-        thread = threading.Thread(
-            target=deliver_forever, args=(self.outbox, self.runtime.digests, self.runtime.current, stop)
-        )
-        thread.start()
-
-        def finish():
-            stop.set()
-            thread.join()
-
-        return self.callback(finish)
+        tasks = self.enter_context(self.runtime.new_supervisor())
+        tasks.keep("delivery", lambda: deliver_forever(self.outbox, self.runtime.current, tasks))
+        return tasks.stop
 
     def announce(self, *events):
         pipeline = self.runtime.db.client.pipeline(transaction=False)

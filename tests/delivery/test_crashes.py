@@ -7,12 +7,12 @@ from tests.support.receiver import Reply
 from tests.support.service import eventually
 
 WORKER = """
-import pathlib, sys, threading
+import pathlib, sys
 from dustcast.delivery.loop import deliver_forever
 from dustcast.operations.runtime import Runtime
 from dustcast.settings.load import load_settings
 runtime = Runtime(load_settings(pathlib.Path(sys.argv[1])))
-deliver_forever(runtime.outbox, runtime.digests, runtime.current, threading.Event())
+deliver_forever(runtime.outbox, runtime.current, runtime.new_supervisor())
 """
 
 
@@ -35,7 +35,7 @@ def test_a_worker_that_starts_before_redis_delivers_once_it_is_there(tmp_path, c
     with PostOffice(tmp_path) as office:
         receiver = office.receiver()
         office.start(receiver.webhook())
-        eventually(lambda: "out of reach" in caplog.text)
+        eventually(lambda: "sending messages failed" in caplog.text)
         with private_redis(tmp_path):
             office.announce(event("a"))
             assert receiver.wait()[0].id == event("a").id
@@ -49,9 +49,8 @@ def test_an_answer_that_comes_while_redis_is_down_is_recorded_afterwards(tmp_pat
             office.announce(event("a"), event("a", 2))
             receiver.wait()
         receiver.release()
-        eventually(lambda: "out of reach" in caplog.text)
+        eventually(lambda: "sending messages failed" in caplog.text)
         with private_redis(tmp_path):
             office.drain()
             stop()
     assert [request.id for request in receiver.requests] == [event("a").id, event("a", 2).id]
-    assert caplog.text.count("out of reach") == 1

@@ -29,11 +29,13 @@ def test_every_rule_has_a_test_and_a_runbook_entry():
     cases = [
         case for test in read_yaml(DEPLOY / "prometheus/rules.test.yml")["tests"] for case in test["alert_rule_test"]
     ]
-    entries = re.findall(r"^### (Dustcast\w+)$", (ROOT / "docs/monitoring.md").read_text(), re.M)
+    entries = re.findall(r"^### (Dustcast\w+)$", (ROOT / "docs/operators/monitoring.md").read_text(), re.M)
     names = [rule["alert"] for rule in rules()]
     assert {case["alertname"] for case in cases if "exp_alerts" in case} == set(names)
     assert entries == names
-    assert [rule["annotations"]["runbook"] for rule in rules()] == [f"docs/monitoring.md#{n.lower()}" for n in names]
+    assert [rule["annotations"]["runbook"] for rule in rules()] == [
+        f"docs/operators/monitoring.md#{n.lower()}" for n in names
+    ]
 
 
 def test_the_dashboard_is_provisioned_with_the_data_source_that_it_uses():

@@ -20,7 +20,6 @@ log = logging.getLogger(__name__)
 
 LONGEST_BACKOFF_SECONDS = 300
 GONE = "not sent: the webhook answered 410 Gone, and is off until a resend"
-_COMPLAINT_SECONDS = 60
 _LEAST_POLL_SECONDS = 0.1
 
 
@@ -72,9 +71,10 @@ class Sender:
         # Every answer starts a step, so what a poll has found serves for many.
         self._due: list[set[str]] = [set() for _ in range(SHARDS)]
         self._next_poll = [0.0] * SHARDS
-        self._complained: dict[str, float] = {}
+        self._error: Exception | None = None
 
     async def step(self, webhooks: Sequence[WebhookSettings]) -> None:
+        """Does all that it can before it raises. What failed is tried again in the next step."""
         self.wake.clear()
         await asyncio.to_thread(self._settle)
         jobs, more = await asyncio.to_thread(self._collect, webhooks)
@@ -86,6 +86,9 @@ class Sender:
                 task.add_done_callback(self._tasks.discard)
         if more or any(claimed.result for claimed in jobs):
             self.wake.set()
+        error, self._error = self._error, None
+        if error:
+            raise error
 
     async def close(self, grace_seconds: float) -> None:
         """What has no answer by then is left to its lease."""
@@ -98,19 +101,21 @@ class Sender:
         await self._client.aclose()
 
     @contextmanager
-    def surviving(self) -> Iterator[None]:
-        """Whatever fails is tried again in the next step, so an outage is only logged, and not too often."""
+    def _surviving(self) -> Iterator[None]:
+        """Keeps an error for the end of the step, so that one shard's trouble holds up no other."""
         try:
             yield
         except Exception as error:
-            self._complain("outbox", f"the outbox is out of reach; trying again: {type(error).__name__}: {error}")
+            self._error = error
 
     async def _attempt(self, claimed: ClaimedMessage) -> None:
-        claimed.result = await send(self._client, claimed.webhook, claimed.message, self._clock)
+        try:
+            claimed.result = await send(self._client, claimed.webhook, claimed.message, self._clock)
+        except Exception as error:
+            # With no result, its lease would be renewed for ever.
+            self._error, claimed.result = error, Result(f"the attempt raised {type(error).__name__}")
         if claimed.result.error:
-            self._complain(
-                f"webhook {claimed.webhook.label}", f"webhook {claimed.webhook.label}: {claimed.result.error}"
-            )
+            log.warning("webhook %s: %s", claimed.webhook.label, claimed.result.error)
         self.wake.set()
 
     def _settle(self) -> None:
@@ -129,7 +134,7 @@ class Sender:
             }
         )
         for (shard, label), results in batches.items():
-            with self.surviving():
+            with self._surviving():
                 self._outbox.settle(shard, label, [claimed.verdict(result) for claimed, result in results.items()])
                 self._due[shard].add(label)
                 for claimed in results:
@@ -144,12 +149,12 @@ class Sender:
             label = claimed.webhook.label
             for shard in [claimed.shard] if claimed.webhook.is_chat else range(SHARDS):
                 if result.gone:
-                    with self.surviving():
+                    with self._surviving():
                         self._outbox.set_gone(shard, label, claimed.webhook.fingerprint)
                 elif result.pause:
                     pauses[shard, label] = max(result.pause, pauses.get((shard, label), 0))
         for (shard, label), seconds in pauses.items():
-            with self.surviving():
+            with self._surviving():
                 self._outbox.pause(shard, label, seconds)
 
     def _collect(self, webhooks: Sequence[WebhookSettings]) -> tuple[list[ClaimedMessage], bool]:
@@ -159,7 +164,7 @@ class Sender:
         more = False
         random.shuffle(self._shards)
         for shard in self._shards:
-            with self.surviving():
+            with self._surviving():
                 if time.monotonic() >= self._next_poll[shard]:
                     self._next_poll[shard] = time.monotonic() + _LEAST_POLL_SECONDS
                     events, self._due[shard] = self._outbox.poll(shard, list(by_label))
@@ -175,12 +180,6 @@ class Sender:
                         busy[label] += len(claim.messages)
                         jobs += [_job(by_label[label], shard, claim, message) for message in claim.messages]
         return jobs, more
-
-    def _complain(self, topic: str, text: str) -> None:
-        now = time.monotonic()
-        if now >= self._complained.get(topic, now):
-            self._complained[topic] = now + _COMPLAINT_SECONDS
-            log.warning("%s", text)
 
 
 def _job(webhook: WebhookSettings, shard: int, claim: Claim, message: Message) -> ClaimedMessage:

@@ -17,6 +17,7 @@ from dustcast.buckets.imports import commit_import
 from dustcast.buckets.in_service import ActiveRoster, CorrectedWindows
 from dustcast.buckets.updating import BucketUpdater
 from dustcast.core.clock import Clock
+from dustcast.core.supervision import Supervisor
 from dustcast.delivery.chats import Digests
 from dustcast.forecasting.serving_models import ServingModels
 from dustcast.forecasting.training import Trainer
@@ -135,6 +136,10 @@ class Runtime:
         # A worker would find the sites by itself, a little later.
         with suppress(*REDIS_ERRORS):
             self.roster.advance(latest)
+
+    def new_supervisor(self) -> Supervisor:
+        """What fails under it shows in every API process."""
+        return Supervisor(self.stats.note_failing, REDIS_ERRORS)
 
     def new_intake(self) -> Intake:
         """Each event loop needs its own."""

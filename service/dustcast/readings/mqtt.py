@@ -6,6 +6,7 @@ import queue
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,29 +46,21 @@ class _Delivery:
 class Subscriber:
     """Every API process runs one. A lease lets one at a time hold the broker's session, which outlives them all."""
 
-    def __init__(self, settings: MqttSettings, body_bytes: int, leases: Leases, intake: Intake) -> None:
+    def __init__(
+        self, settings: MqttSettings, body_bytes: int, leases: Leases, intake: Intake, stopping: threading.Event
+    ) -> None:
         self._settings, self._body_bytes, self._leases, self._intake = settings, body_bytes, leases, intake
         self._filters = {topic: topic.replace("{site}", "+") for topic in settings.topics}
         self._loop = asyncio.get_running_loop()
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+        self._stopping = stopping
 
-    async def stop(self) -> None:
-        self._stopping.set()
-        await asyncio.to_thread(self._thread.join)
-
-    def _run(self) -> None:
+    def run(self) -> None:
+        """Returns when it is stopped, and raises when the connection fails or ends."""
         while not self._stopping.is_set():
-            try:
-                with self._leases.hold(f"the MQTT session {self._settings.client_id}", wait=0):
-                    self._hold_session()
-            except BusyError:
-                pass
-            except (*REDIS_ERRORS, OSError) as error:
-                log.error("cannot subscribe to %s, and will try again: %s", self._settings.url, error)
-            except Exception:
-                log.exception("the MQTT subscriber failed, and will start again")
+            with suppress(BusyError), self._leases.hold(f"the MQTT session {self._settings.client_id}", wait=0):
+                self._hold_session()
+                if not self._stopping.is_set():
+                    raise Unavailable(f"the connection to {self._settings.url} ended")
             self._stopping.wait(_RETRY_SECONDS)
 
     def _hold_session(self) -> None:
@@ -134,8 +127,6 @@ class Subscriber:
                     client.disconnect()
 
         def on_disconnect(*_: Any) -> None:
-            if not self._stopping.is_set():
-                log.warning("the connection to %s ended, and will be made again", settings.url)
             CONNECTED.set(0)
             ended.set()
 

@@ -1,7 +1,6 @@
 """Puts the HTTP application together."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.metadata import version
@@ -29,8 +28,6 @@ from dustcast.web.api import (
 from dustcast.web.api.ingest_middleware import IngestMiddleware
 from dustcast.web.console.routes import router as console
 from dustcast.web.errors import handle_errors, problems
-
-log = logging.getLogger(__name__)
 
 # In the order of the API's documentation. Commissioning's DELETE matches any path under /sites, so it follows alerts.
 _KEYED = (
@@ -73,22 +70,13 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.intake = runtime.new_intake()
     async with AsyncExitStack() as stack:
         stack.push_async_callback(app.state.intake.close)
-        stack.callback(asyncio.create_task(_watch_settings(runtime)).cancel)
+        tasks = await stack.enter_async_context(runtime.new_supervisor())
+        tasks.repeat("following the settings", runtime.current.reload, 1)
         if runtime.settings.mqtt:
             # The library is an extra.
             from dustcast.readings.mqtt import Subscriber
 
-            subscriber = Subscriber(
-                runtime.settings.mqtt, runtime.settings.limits.body_bytes, runtime.leases, app.state.intake
-            )
-            stack.push_async_callback(subscriber.stop)
+            limit = runtime.settings.limits.body_bytes
+            subscriber = Subscriber(runtime.settings.mqtt, limit, runtime.leases, app.state.intake, tasks.stopping)
+            tasks.keep("the MQTT subscriber", subscriber.run)
         yield
-
-
-async def _watch_settings(runtime: Runtime) -> None:
-    while True:
-        await asyncio.sleep(1)
-        try:
-            await asyncio.to_thread(runtime.current.reload)
-        except Exception:
-            log.exception("the settings could not be reloaded")

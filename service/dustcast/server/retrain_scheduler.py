@@ -1,7 +1,6 @@
 """Starts the automatic runs that are due, one at a time among all the workers."""
 
 import logging
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -11,25 +10,13 @@ from dustcast.forecasting.retrain_policy import DRIFT_DAYS, Standing, reason_to_
 from dustcast.forecasting.skill import Skill, overall_skill
 from dustcast.forecasting.training_history import air_sites_by_step
 from dustcast.operations.runtime import Runtime
-from dustcast.server import attempts
-from dustcast.server.training_process import challenge_apart
 from dustcast.store.leases import BusyError
 from dustcast.store.model_records import Attempt, Extent, Outcome, Reason, Recipe
 
 log = logging.getLogger(__name__)
 
-_LOOK_SECONDS = 10
-
 Run = Callable[[int, Reason], tuple[Outcome, str] | None]
 """Challenges a step's model. It gives None if it was told to stop."""
-
-
-def train_forever(runtime: Runtime, device: str, stop: threading.Event) -> None:
-    scheduler = RetrainScheduler(runtime, partial(challenge_apart, runtime, device=device, stop=stop))
-    while True:
-        attempts.attempt("looking whether training is due", scheduler.look)
-        if stop.wait(_LOOK_SECONDS):
-            return
 
 
 class RetrainScheduler:

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Literal
@@ -15,6 +16,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from dustcast.core.children import Supervised
+from dustcast.core.supervision import Supervisor
 from dustcast.operations.runtime import Runtime
 from dustcast.server.settings_review import faults, unknown_variables
 from dustcast.server.tls import renewing_context
@@ -100,27 +102,24 @@ def listening(app: ASGIApp, host: str, port: int, tls: TlsSettings | None = None
         config.load()
         config.ssl = renewing_context(tls)
     server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    port = listener.getsockname()[1]
-    thread.start()
-    try:
-        while not server.started:
-            thread.join(0.01)
-            if not thread.is_alive():
-                raise DustcastError("the API did not start; the log says why")
-        yield f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
-    finally:
-        server.should_exit = True
-        thread.join()
-        listener.close()
+    with listener, Supervisor() as tasks:
+        tasks.keep("the API", lambda: server.run([listener.dup()]))
+        try:
+            while not server.started:
+                if tasks.failing():
+                    raise DustcastError("the API did not start; the log says why")
+                time.sleep(0.01)
+            yield f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        finally:
+            tasks.stopping.set()
+            server.should_exit = True
 
 
 @contextmanager
 def _worker(runtime: Runtime) -> Iterator[Supervised]:
     paths = [str(path.resolve()) for path in (runtime.settings.data_dir, runtime.current.config) if path]
-    worker = Supervised(
-        "the worker", [sys.executable, "-P", "-m", "dustcast.server.worker", *paths], stdout=subprocess.PIPE
-    )
+    command = [sys.executable, "-P", "-m", "dustcast.server.worker", *paths]
+    worker = Supervised("the worker", command, runtime.stats.note_failing, stdout=subprocess.PIPE)
     try:
         yield worker
     finally:

@@ -1,5 +1,6 @@
 """The worker process: the schedule, the jobs of each cycle, upkeep and delivery."""
 
+import math
 import os
 import signal
 import socket
@@ -14,12 +15,13 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from dustcast.core.logs import start_logging
 from dustcast.delivery.loop import deliver_forever
+from dustcast.delivery.upkeep import keep_up
 from dustcast.operations.cycle import run_cycle_if_due
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.edits import finish_edits
-from dustcast.server.attempts import attempt
 from dustcast.server.job_handlers import JobHandlers
-from dustcast.server.retrain_scheduler import train_forever
+from dustcast.server.retrain_scheduler import RetrainScheduler
+from dustcast.server.training_process import challenge_apart
 from dustcast.server.upkeep import BacklogDrainer, tidy_all
 from dustcast.settings.load import load_settings
 from dustcast_models.errors import DustcastError
@@ -32,68 +34,72 @@ class Worker:
         self._runtime, self._device = runtime, device
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._handlers = JobHandlers(runtime, device)
-        self._stopping = threading.Event()
+        self._sites_found = False
+        self.tasks = runtime.new_supervisor()
         self.scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
-        self._threads = [threading.Thread(target=self._serve_jobs, daemon=True) for _ in range(_JOB_THREADS)]
-        self._threads.append(threading.Thread(target=self._follow_clock, daemon=True))
-        delivery = (runtime.outbox, runtime.digests, runtime.current, self._stopping)
-        self._threads.append(threading.Thread(target=deliver_forever, args=delivery, daemon=True))
 
     def start(self, *, scheduled: bool = True) -> None:
         """Without `scheduled`, it does only the jobs that it is given, and delivers."""
-        runtime = self._runtime
-        attempt("finding the archive's sites", lambda: runtime.roster.advance(runtime.history.latest()))
-        attempt("the heartbeat", self._beat)
-        if scheduled:
-            training = (runtime, self._device, self._stopping)
-            self._threads.append(threading.Thread(target=train_forever, args=training, daemon=True))
-        for thread in self._threads:
-            thread.start()
+        runtime, tasks = self._runtime, self.tasks
+        self._attempt("finding the archive's sites", self._find_sites)
+        self._attempt("the heartbeat", self._beat)
+        for _ in range(_JOB_THREADS):
+            tasks.repeat("taking jobs", partial(runtime.jobs.serve_one, self._name, self._handlers.run), 0)
+        tasks.keep("delivery", partial(deliver_forever, runtime.outbox, runtime.current, tasks))
         self._every(2, "the heartbeat", self._beat)
         if scheduled:
             self._every(2, "the cycle", partial(run_cycle_if_due, runtime))
-            self._every(1, "archiving", BacklogDrainer(runtime))
+            self._every(1, "archiving", BacklogDrainer(runtime, tasks))
+            self._every(10, "finding the archive's sites", self._find_sites)
             self._every(10, "finishing site edits", partial(finish_edits, runtime))
-            self._every(60, "upkeep", partial(tidy_all, runtime))
+            self._every(
+                30, "outbox upkeep", lambda: keep_up(runtime.outbox, runtime.digests, runtime.settings.webhooks)
+            )
+            self._every(60, "upkeep", partial(tidy_all, runtime, tasks))
+            challenge = partial(challenge_apart, runtime, device=self._device, stop=tasks.stopping)
+            # A run has a time limit of its own.
+            tasks.repeat("training", RetrainScheduler(runtime, challenge).look, 10, hung_after=math.inf)
         self.scheduler.start()
+        tasks.repeat("following the clock", self._follow_clock, 1)
 
     def stop(self) -> None:
         """Finishes what is under way, and leaves every reading in the archive."""
         self.scheduler.shutdown()
-        self._stopping.set()
-        for thread in self._threads:
-            thread.join()
-        attempt("archiving", self._drain)
+        self.tasks.stop()
+        self._attempt("archiving", self._drain)
 
     def _drain(self) -> None:
         self._runtime.stats.leave(self._name, self._device)
         for shard, backlog in enumerate(self._runtime.log.backlog()):
             if backlog:
-                attempt(
-                    f"archiving shard {shard}",
-                    partial(self._runtime.bucket_updater.update, shard, self._runtime.clock()),
-                )
+                with self.tasks.attempt(f"archiving shard {shard}"):
+                    self._runtime.bucket_updater.update(shard, self._runtime.clock())
+
+    def _find_sites(self) -> None:
+        if not self._sites_found:
+            self._runtime.roster.advance(self._runtime.history.latest())
+            self._sites_found = True
 
     def _beat(self) -> None:
         self._runtime.current.reload()
         self._runtime.stats.beat(self._name, self._device)
 
-    def _every(self, seconds: float, what: str, task: Callable[[], object]) -> None:
+    def _every(self, seconds: float, name: str, task: Callable[[], object]) -> None:
         # Tasks check for themselves what is due, which also covers downtime and a failed run.
-        self.scheduler.add_job(attempt, "interval", (what, task), seconds=seconds, next_run_time=datetime.now(UTC))
+        self.scheduler.add_job(
+            self._attempt, "interval", (name, task), seconds=seconds, next_run_time=datetime.now(UTC)
+        )
+
+    def _attempt(self, name: str, task: Callable[[], object]) -> None:
+        with self.tasks.attempt(name):
+            task()
 
     def _follow_clock(self) -> None:
         # APScheduler goes by the wall clock, and would otherwise sit idle for as long as that is set back.
-        while not self._stopping.wait(1):
-            now = datetime.now(UTC)
-            for job in self.scheduler.get_jobs() if self.scheduler.running else ():
-                if job.next_run_time > now + 2 * job.trigger.interval:
-                    job.modify(next_run_time=now)
-
-    def _serve_jobs(self) -> None:
-        while not self._stopping.is_set():
-            if not attempt("taking a job", partial(self._runtime.jobs.serve_one, self._name, self._handlers.run)):
-                self._stopping.wait(0.5)
+        now = datetime.now(UTC)
+        for job in self.scheduler.get_jobs() if self.scheduler.running else ():
+            if job.next_run_time > now + 2 * job.trigger.interval:
+                job.modify(next_run_time=now)
 
 
 def work(runtime: Runtime) -> None:

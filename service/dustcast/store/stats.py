@@ -1,12 +1,16 @@
-"""Figures that workers produce and any API process reports, and which workers are alive."""
+"""Figures that workers produce and any API process reports, which workers are alive, and which tasks are failing."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from dustcast.store.db import Database, global_key
 
-_FIGURES, _WORKERS = global_key("stats"), global_key("workers")
-_WORKER_SECONDS = 20
+_FIGURES, _WORKERS, _FAILING = global_key("stats"), global_key("workers"), global_key("failing")
+_WORKER_SECONDS, _FAILING_SECONDS = 20, 4
+_NOTE_FAILING = """
+redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', ARGV[1])
+for i = 3, #ARGV do redis.call('ZADD', KEYS[1], ARGV[2], ARGV[i]) end
+"""
 
 Name = str | tuple[str, ...]
 """A figure's name, alone or followed by the values of its labels, of which there must be few."""
@@ -45,6 +49,16 @@ class Stats:
         """The device of each live worker."""
         alive = self._db.client.zrangebyscore(_WORKERS, self._db.client.time()[0] - _WORKER_SECONDS, "+inf")
         return dict(member.decode().split() for member in alive)
+
+    def note_failing(self, tasks: Sequence[str]) -> None:
+        """They count as failing for as long as some process goes on saying so."""
+        now = self._db.client.time()[0]
+        # A script that begins with a removal may write to a full Redis.
+        self._db.client.eval(_NOTE_FAILING, 1, _FAILING, now - _FAILING_SECONDS, now, *tasks)
+
+    def failing(self) -> list[str]:
+        since = self._db.client.time()[0] - _FAILING_SECONDS
+        return sorted(task.decode() for task in self._db.client.zrangebyscore(_FAILING, since, "+inf"))
 
 
 def _field(name: Name) -> str:

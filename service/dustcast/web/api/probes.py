@@ -17,6 +17,7 @@ class Readiness(BaseModel):
     status: str = "ready"
     device: str | None = Field(description="What the workers forecast on; null if none is running.")
     workers: int
+    failing: list[str] = Field(description="The tasks that are failing, in any process. Readings are still stored.")
 
 
 @router.get("/healthz", summary="Whether the process is alive")
@@ -27,4 +28,5 @@ async def healthz() -> Liveness:
 @router.get("/readyz", summary="Whether readings can be stored", responses=problems({503: "Redis is unavailable."}))
 def readyz(runtime: Running) -> Readiness:
     workers = runtime.stats.workers()
-    return Readiness(device=",".join(sorted(set(workers.values()))) or None, workers=len(workers))
+    device = ",".join(sorted(set(workers.values()))) or None
+    return Readiness(device=device, workers=len(workers), failing=runtime.stats.failing())

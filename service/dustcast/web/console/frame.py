@@ -59,6 +59,8 @@ def _warnings(asking: PageRequest, cycled_at: float | None) -> Iterator[str]:
         yield "No cycle has finished yet, so there are no forecasts or alerts to show."
     elif asking.now - cycled_at > _LATE_SECONDS:
         yield f"The last cycle finished {duration(asking.now - cycled_at)} ago. Forecasts and alerts are stale."
+    if failing := runtime.stats.failing():
+        yield f"Part of the service is failing: {', '.join(failing)}. Tell its operator; the log says why."
     for webhook in statuses(runtime.outbox, runtime.settings.webhooks):
         if webhook.gone or (webhook.last_error and webhook.oldest_pending_seconds > 60):
             yield f"Messages are not reaching the webhook {webhook.name}. Crews may not have been told."

@@ -111,6 +111,7 @@ def _cycles(runtime: Runtime) -> Iterator[Metric]:
         return zeros | {key[1:]: value for key, value in figures.items() if key[0] == name}
 
     yield gauge("workers", "Workers that are alive.", len(runtime.stats.workers()))
+    yield gauge("task_failing", "1 for each task that is failing.", dict.fromkeys(runtime.stats.failing(), 1), "task")
     yield counter("cycles", "Cycles, by outcome.", labelled("cycles", ("ok", "failed")), "outcome")
     yield gauge("cycle_seconds", "How long the last successful cycle took.", one("cycle_seconds"))
     yield gauge("cycle_last_success_timestamp_seconds", "When it ended; 0 for never.", one("cycle_succeeded_at"))

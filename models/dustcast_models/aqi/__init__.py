@@ -12,7 +12,7 @@ from dustcast_models.aqi.korea import KOREA
 from dustcast_models.aqi.scales import Doubles
 from dustcast_models.aqi.standard import Indices, Standard
 from dustcast_models.aqi.united_states import UNITED_STATES
-from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.channels import INDEX_POLLUTANTS
 from dustcast_models.data.gases import per_ppm
 from dustcast_models.errors import DustcastError
 
@@ -42,9 +42,9 @@ def daily_indices(name: StandardName, daily: Mapping[str, ArrayLike]) -> Indices
 
 
 def _converted(standard: Standard, means: Mapping[str, ArrayLike]) -> dict[str, Doubles]:
-    given = {name: np.asarray(means[name], dtype=np.float64) for name in POLLUTANTS if name in means}
+    given = {name: np.asarray(means[name], dtype=np.float64) for name in INDEX_POLLUTANTS if name in means}
     if not given:
-        raise DustcastError(f"an air quality index needs at least one of {', '.join(POLLUTANTS)}")
+        raise DustcastError(f"an air quality index needs at least one of {', '.join(INDEX_POLLUTANTS)}")
     gases = given.keys() - {"pm25", "pm10"} if standard.gases_in_ppm else set()
     return given | {gas: given[gas] / per_ppm(gas) for gas in gases}
 

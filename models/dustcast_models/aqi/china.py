@@ -8,7 +8,7 @@ import numpy as np
 from dustcast_models.aqi.averages import Hours
 from dustcast_models.aqi.scales import Doubles, Scale
 from dustcast_models.aqi.standard import Category, Standard, of_the_hour
-from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.channels import INDEX_POLLUTANTS
 
 
 def _scale(*tops: float, digits: int = 0) -> Scale:
@@ -41,7 +41,7 @@ _CATEGORIES = (
 
 
 def _overall_2026(sub_indices: Mapping[str, Doubles], highest: Doubles) -> Doubles:
-    complete = np.sum([~np.isnan(sub) for sub in sub_indices.values()], axis=0) == len(POLLUTANTS)
+    complete = np.sum([~np.isnan(sub) for sub in sub_indices.values()], axis=0) == len(INDEX_POLLUTANTS)
     return np.where(complete | (highest > 100), np.maximum(highest, 1), np.nan)
 
 

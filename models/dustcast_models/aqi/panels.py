@@ -9,7 +9,7 @@ from dustcast_models.aqi.averages import mean_of_known
 from dustcast_models.aqi.scales import Doubles
 from dustcast_models.aqi.standard import Indices
 from dustcast_models.data.arrays import Floats, Ints
-from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.channels import INDEX_POLLUTANTS
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import Origins, Panel
 from dustcast_models.data.reading_flags import PARTICLES
@@ -18,7 +18,11 @@ from dustcast_models.data.reading_flags import PARTICLES
 def measured_indices(standard: StandardName, panel: Panel, columns: Ints) -> Indices:
     """[sites, 1]: each site's index as of its own column."""
     origins = Origins(np.arange(len(panel.sites)), columns)
-    days = {name: panel.windows(name, origins, panel.grid.steps_per_day) for name in POLLUTANTS if name in panel.values}
+    days = {
+        name: panel.windows(name, origins, panel.grid.steps_per_day)
+        for name in INDEX_POLLUTANTS
+        if name in panel.values
+    }
     return _indices(standard, panel.grid, days, 1)
 
 

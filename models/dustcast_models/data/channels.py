@@ -6,7 +6,7 @@ from typing import Literal
 Kind = Literal["air", "traffic"]
 Group = Literal["pollutant", "weather", "traffic"]
 Averaging = Literal["mean", "sum", "direction", "by_volume"]
-Pollutant = Literal["pm25", "pm10", "no2", "so2", "o3", "co"]
+Pollutant = Literal["pm25", "pm10", "no2", "so2", "o3", "co", "tsp"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Channel:
         return "traffic" if self.group == "traffic" else "air"
 
 
-# Packed rows in Redis follow this order, so changing it needs a new format version.
+# Packed rows in Redis follow this order, so a new channel goes at the end of its kind.
 _TABLE = (
     Channel("pm25", "PM2.5", "pollutant", "µg/m³", -10, 100_000),
     Channel("pm10", "PM10", "pollutant", "µg/m³", -10, 100_000),
@@ -42,6 +42,7 @@ _TABLE = (
     Channel("illumination", "Illumination", "weather", "lux", 0, 250_000),
     Channel("radiation", "Radiation", "weather", "W/m²", -50, 2_500),
     Channel("rainfall", "Rainfall", "weather", "mm/min", 0, 50),
+    Channel("tsp", "TSP", "pollutant", "µg/m³", -10, 100_000),
     Channel("speed", "Speed", "traffic", "km/h", 0, 300, "by_volume"),
     Channel("volume", "Volume", "traffic", "vehicles", 0, 1_000_000, "sum"),
     Channel("buses", "Buses", "traffic", "vehicles", 0, 1_000_000, "sum"),
@@ -59,4 +60,6 @@ CHANNELS = {channel.name: channel for channel in _TABLE}
 KINDS: tuple[Kind, ...] = ("air", "traffic")
 FIELDS = {kind: tuple(channel.name for channel in _TABLE if channel.kind == kind) for kind in KINDS}
 POLLUTANTS = tuple(channel.name for channel in _TABLE if channel.group == "pollutant")
+INDEX_POLLUTANTS = tuple(name for name in POLLUTANTS if name != "tsp")
+"""Those that air quality indices are made of."""
 WEATHER = tuple(channel.name for channel in _TABLE if channel.group == "weather")

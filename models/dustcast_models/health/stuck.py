@@ -9,7 +9,7 @@ from dustcast_models.data.reading_flags import PARTICLES, Mark, has_mark
 from dustcast_models.health.past import age, highest_before, shifted, value_at_latest
 
 # Near an instrument's detection limit, clean air really does read the same for hours.
-_CLEAN_AIR = {"pm25": 5.0, "pm10": 10.0, "no2": 10.0, "so2": 10.0, "o3": 10.0, "co": 1.0}
+_CLEAN_AIR = {"pm25": 5.0, "pm10": 10.0, "tsp": 10.0, "no2": 10.0, "so2": 10.0, "o3": 10.0, "co": 1.0}
 _FROZEN_HOURS = 6
 _ALWAYS_STEADY_HOURS = 12
 # Gases are reported coarsely, and real fog holds humidity at its top all night.

@@ -54,11 +54,11 @@ def issue_forecasts(model: Forecaster | None, spec: Spec, panel: Panel, origins:
         if failures:
             reason = next(iter(failures.values()))
             logger.warning("%s failed for %d of %d forecasts: %s", model.name, len(failures), count, reason)
-    served = by_model
+    served, measured = by_model, _measured(spec, panel, origins)
     # A sensor whose whole window is flagged still gets a forecast, from its values as they were measured.
     for source in (cleaned, panel):
-        if not served.all():
-            _fill(fields, ~served, RecentPattern(spec), spec, source, origins, thresholds)
+        if (measured & ~served).any():
+            _fill(fields, ~served & measured, RecentPattern(spec), spec, source, origins, thresholds)
             served = _served(fields)
     own = model.name if model else RecentPattern.name
     names = (RecentPattern.name, own, f"{own}+{RecentPattern.name}")
@@ -75,6 +75,15 @@ def _due(model: Forecaster, spec: Spec, panel: Panel, origins: Origins) -> Bools
                 hours = history_hours(panel, origins.pick(numbers), target)
                 due[numbers, column] = hours >= max(model.warm_up_hours, 1)
     return due
+
+
+def _measured(spec: Spec, panel: Panel, origins: Origins) -> Bools:
+    """[origins, targets]: what each site has any value of. A target that few sites measure costs the others nothing."""
+    measured = np.zeros((len(panel.sites), len(spec.targets)), dtype=bool)
+    for column, target in enumerate(spec.targets):
+        if target in panel.values:
+            measured[:, column] = ~np.isnan(panel.values[target]).all(axis=1)
+    return measured[origins.rows]
 
 
 def _fill(

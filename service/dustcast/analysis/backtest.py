@@ -49,9 +49,9 @@ def only_step(panels: Sequence[Panel]) -> int:
     return steps[0]
 
 
-def spec_for(settings: Settings, name: str, step_minutes: int, leads: Sequence[int], seed: int = 0) -> Spec:
+def spec_for(settings: Settings, name: str, panels: Sequence[Panel], leads: Sequence[int], seed: int = 0) -> Spec:
     """The spec that the service would train this model with, its horizon lengthened if a lead needs it."""
-    spec = settings.model.spec(step_minutes)
+    spec = settings.model.spec(only_step(panels), *(panel.values for panel in panels))
     options = settings.model.options if name == settings.model.name else {}
     return replace(spec, horizon_minutes=max(spec.horizon_minutes, *leads), seed=seed, options=options)
 
@@ -73,7 +73,7 @@ def backtest_tables(
     leads = {step: parse_leads(leads_text, step) for step in sorted({panel.grid.step_minutes for panel in panels})}
     device = resolve_device(settings.device)
     for step, wanted in leads.items():
-        model = create_forecaster(name, spec_for(settings, name, step, wanted, seed), device)
         alike = [panel for panel in panels if panel.grid.step_minutes == step]
+        model = create_forecaster(name, spec_for(settings, name, alike, wanted, seed), device)
         for block in backtest(model, alike, test_from, thresholds_of(settings), progress):
             yield block.table(wanted)

@@ -55,8 +55,8 @@ class BucketUpdater:
                 rebuild_windows()
             return
         fresh = list(history.resmooth(pending))
-        if usable:
-            buckets = pa.concat_tables([BUCKETS.empty_table(), *fresh])
+        buckets = pa.concat_tables([BUCKETS.empty_table(), *fresh])
+        if layout and usable and layout.has_room_for(buckets):
             self.windows.write(shard, layout, buckets, settings, generation, now)
         else:
             rebuild_windows()

@@ -43,7 +43,10 @@ def prepare(runtime: Runtime, scenario: Scenario, until: float, progress: Progre
 def _rehearse(runtime: Runtime, panels: Sequence[Panel], version: Version, device: str) -> None:
     """Forecasts and scores the last hours, which the model has not learnt from, so that there is skill to show."""
     settings, step = runtime.settings, version.recipe.step_minutes
-    model, spec = runtime.serving_models(device).loaded(step).model, settings.model.spec(step)
+    model, spec = (
+        runtime.serving_models(device).loaded(step).model,
+        settings.model.spec(step, *(panel.values for panel in panels)),
+    )
     with private_redis(settings.data_dir):
         for whole in panels:
             columns = np.arange(whole.length - 1, -1, -max(60 // step, 1))[:_REHEARSED_HOURS][::-1]

@@ -19,12 +19,12 @@ def challenge(
     registry, settings = trainer.registry, trainer.settings()
     wanted, rival = registry.version(loaded.wanted), registry.version(loaded.version)
     choices = wanted.choices if wanted else Choices()
-    spec = Recipe.of(settings.model, step, choices).spec
     sites = air_sites_by_step(settings, latest).get(step)
     if not sites:
         return "waiting", "No site has air-quality history."
     try:
         panels = stored.panels(step, sites)
+        spec = Recipe.of(settings.model, step, choices, *(panel.values for panel in panels)).spec
         cleaned = [health.clean(panel) for panel in panels]
         select_samples(cleaned, spec, 1)
         seen_until = rival.trained_to.timestamp() if rival else None

@@ -39,7 +39,7 @@ class Explained(BaseModel):
 def explain_site(history: History, models: ServingModels, site: str, origin: int) -> dict[str, Any]:
     """The worker's job. It uses the readings and the model as they are now, as a repeated cycle would."""
     panel = window_at(history, site, origin)
-    spec = history.settings.model.spec(panel.grid.step_minutes)
+    spec = history.settings.model.spec(panel.grid.step_minutes, panel.values)
     if not panel.values.keys() & spec.targets:
         raise DustcastError("the readings behind the site's latest forecast are no longer stored")
     found = explain(models.loaded(spec.step_minutes).model, spec, panel, 0, panel.length - 1)

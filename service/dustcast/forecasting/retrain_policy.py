@@ -45,7 +45,8 @@ def reason_to_train(
     if current is None or standing.damaged:
         reason: Reason = "damaged" if standing.damaged else "first"
         return reason if not same or same.reason != reason or _has_news(same, extent) else None
-    if recipe != current.recipe and (not same or (same.outcome == "waiting" and _has_news(same, extent))):
+    changed = Recipe.of(settings, step, standing.choices, current.recipe.targets) != current.recipe
+    if changed and (not same or (same.outcome == "waiting" and _has_news(same, extent))):
         return "settings"
     if attempt and _grown(attempt.extent, extent):
         return "more_history"

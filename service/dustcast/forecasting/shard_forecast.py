@@ -37,7 +37,7 @@ def forecast_shard(models: ServingModels, live: LivePanels, shard: int, latest: 
         if not len(rows):
             continue
         panel = whole if len(rows) == len(whole.sites) else whole.take(rows)
-        spec = settings.model.spec(panel.grid.step_minutes)
+        spec = settings.model.spec(panel.grid.step_minutes, panel.values)
         origins = live_origins(settings, panel, latest, now)
         thresholds = settings.thresholds([panel.sites[row] for row in origins.rows], spec.targets)
         issued = issue_forecasts(models.for_step(spec.step_minutes), spec, panel, origins, thresholds)
@@ -46,7 +46,8 @@ def forecast_shard(models: ServingModels, live: LivePanels, shard: int, latest: 
 
 def live_origins(settings: Settings, panel: Panel, latest: Latest, now: float) -> Origins:
     """Each site's latest bucket with a measured target, unless the site is stale."""
-    columns, rules = panel.last_measured(settings.model.targets), [settings.site(site) for site in panel.sites]
+    columns = panel.last_measured(settings.model.targets_for(panel.values))
+    rules = [settings.site(site) for site in panel.sites]
     reporting = [not is_stale(own, latest.get(site, {}), now) for site, own in zip(panel.sites, rules, strict=True)]
     recent = (columns >= 0) & are_recent(rules, np.arange(len(rules)), panel.ends[columns], now)
     rows = np.flatnonzero(recent & reporting)

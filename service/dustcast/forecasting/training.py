@@ -48,7 +48,7 @@ class Trainer:
         It raises DustcastError, having changed nothing, if the history cannot be learnt from.
         """
         choices, step = choices or Choices(), panels[0].grid.step_minutes
-        recipe, found = Recipe.of(self.settings().model, step, choices), None
+        recipe, found = Recipe.of(self.settings().model, step, choices, *(panel.values for panel in panels)), None
         cleaned = [health.clean(panel) for panel in panels]
         targets = select_samples(cleaned, recipe.spec, 1).targets
         until = boundary(measured_times(cleaned, recipe.targets), step)
@@ -77,7 +77,9 @@ class Trainer:
         progress: Progress = no_progress,
     ) -> Version:
         """Fits before `until` and scores after it. The weights that are registered are the ones that were scored."""
-        recipe = Recipe.of(self.settings().model, panels[0].grid.step_minutes, choices)
+        recipe = Recipe.of(
+            self.settings().model, panels[0].grid.step_minutes, choices, *(panel.values for panel in panels)
+        )
         earlier = before(cleaned, until)
         # Checked here too, since a model with nothing to fit would take any history.
         select_samples(earlier, recipe.spec, 1)

@@ -32,7 +32,7 @@ def site_model(runtime: Runtime, site: str) -> SiteModel:
     status = step_status(runtime.registry, step)
     serving = status.serving
     panel = window_at(runtime.history, site, stored.origin if stored else runtime.clock())
-    [ready] = readiness(runtime.settings.model.spec(step), panel, serving.learnt if serving else None)
+    [ready] = readiness(runtime.settings.model.spec(step, panel.values), panel, serving.learnt if serving else None)
     served = bool(stored and serving and serving.recipe.model in stored.model.split("+"))
     needs = list(ready.needs)
     if serving is None and needs and any(ready.history_hours.values()):

@@ -1,5 +1,7 @@
 """Which model is trained, and when."""
 
+from collections.abc import Collection
+
 from pydantic import Field, JsonValue, field_validator
 
 from dustcast.settings.section import Section
@@ -15,6 +17,8 @@ class ModelSettings(Section):
     """The kind of model to train, such as `e-tsmixer`, `persistence` or one of the published methods."""
     targets: tuple[Pollutant, ...] = Field(default=("pm25", "pm10"), min_length=1)
     """The pollutants to forecast."""
+    optional_targets: tuple[Pollutant, ...] = ("tsp",)
+    """Further pollutants to forecast where they are measured. A model learns one only if its history has it."""
     under_penalty: float = Field(default=3.0, ge=1)
     """λ: how many times more it costs `cautious` to be too low than too high. A higher value misses fewer peaks, and
     gives more false alarms."""
@@ -32,9 +36,14 @@ class ModelSettings(Section):
     """How many of the newest versions are kept for each step. The one that serves, and the three that served before it,
     are always kept."""
 
-    def spec(self, step_minutes: int) -> Spec:
+    def targets_for(self, *measured: Collection[str]) -> tuple[Pollutant, ...]:
+        """Each of `measured` names some channels that have values, as a panel's `values` do."""
+        present = (name for name in self.optional_targets if any(name in channels for channels in measured))
+        return tuple(dict.fromkeys((*self.targets, *present)))
+
+    def spec(self, step_minutes: int, *measured: Collection[str]) -> Spec:
         """Without `options`, which suit only the model that `name` names."""
-        return Spec(step_minutes, self.targets, under_penalty=self.under_penalty)
+        return Spec(step_minutes, self.targets_for(*measured), under_penalty=self.under_penalty)
 
     @field_validator("name")
     @classmethod

@@ -91,13 +91,22 @@ class Log:
 
 
 def _unpack(kind: Kind, parts: list[tuple[int, bytes, bytes]]) -> pa.Table:
-    sequences, packed, id_lines = zip(*parts, strict=True)
+    sequences, _, id_lines = zip(*parts, strict=True)
+    width = len(IDENTITY[kind]) - 1
+    counts = [(lines.count(b"\n") + 1) // width for lines in id_lines]
+    packed = [_widened(kind, rows, count) for (_, rows, _), count in zip(parts, counts, strict=True)]
     rows = np.frombuffer(b"".join(packed), _ROW_TYPE[kind])
     text = b"\n".join(id_lines)
     ids = pc.split_pattern(pa.array([text], pa.string()), "\n").flatten()
-    width = len(IDENTITY[kind]) - 1
     identity = [ids.take(np.arange(position, len(ids), width)) for position in range(width)]
     values = [from_floats(column) for column in np.ascontiguousarray(rows["values"].T)]
     table = pa.table([*identity, pa.array(np.ascontiguousarray(rows["time"]), TIME), *values], schema=SCHEMAS[kind])
-    counts = [len(part) // ROW[kind].size for part in packed]
     return table.append_column("sequence", pa.array(np.repeat(sequences, counts)))
+
+
+def _widened(kind: Kind, rows: bytes, count: int) -> bytes:
+    """Rows that were written before a channel was added lack its column."""
+    if len(rows) == count * ROW[kind].size:
+        return rows
+    words = np.frombuffer(rows, "<f4").reshape(count, -1)
+    return np.pad(words, ((0, 0), (0, ROW[kind].size // 4 - words.shape[1])), constant_values=np.nan).tobytes()

@@ -1,6 +1,7 @@
 """What is kept about each trained model, and about the latest automatic run."""
 
 import math
+from collections.abc import Collection
 from datetime import datetime
 from typing import Literal, Self
 
@@ -29,12 +30,12 @@ class Recipe(BaseModel):
     options: dict[str, JsonValue]
 
     @classmethod
-    def of(cls, settings: ModelSettings, step_minutes: int, choices: Choices) -> Self:
+    def of(cls, settings: ModelSettings, step_minutes: int, choices: Choices, *measured: Collection[str]) -> Self:
         model = choices.model or settings.name
         return cls(
             model=model,
             step_minutes=step_minutes,
-            targets=settings.targets,
+            targets=settings.targets_for(*measured),
             under_penalty=choices.under_penalty or settings.under_penalty,
             options=(settings.options if model == settings.name else {}) | choices.options,
         )

@@ -1,7 +1,8 @@
 """The recent buckets that a cycle needs, packed in Redis. They can always be rebuilt from the archive.
 
 A shard is one hash. For each grid and bucket it has a float32 block [columns, sites]: a `wide` one with every column
-for the last two days, and a `long` one with the forecast targets for a fortnight. A cycle rewrites only the newest.
+that the shard's sites measure, for the last two days, and a `long` one with the forecast targets for a fortnight. A
+cycle rewrites only the newest.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,12 @@ from dustcast_models.data.smoothing import BUCKET_COLUMNS
 
 # A site's origin may lag the present by up to six hours.
 _LAG_STEPS = 26
+# Those of a layout that names none, as release 0.1 wrote them.
+_FIRST_COLUMNS = (
+    *("pm25", "pm10", "no2", "so2", "o3", "co", "temperature", "humidity", "pressure", "wind_speed", "wind_direction"),
+    *("illumination", "radiation", "rainfall", "speed", "volume", "buses", "cars", "trucks", "motorcycles", "bicycles"),
+    *("occupancy", "headway_distance", "headway_time", "fleet_length", "air_count", "traffic_count", "lanes", "marks"),
+)
 
 
 class Layout(BaseModel):
@@ -29,6 +36,7 @@ class Layout(BaseModel):
     generation: int = 0
     written_at: float = 0
     targets: tuple[str, ...] = ()
+    columns: tuple[str, ...] = _FIRST_COLUMNS
     sites: dict[str, list[str]] = {}
 
     def grids(self) -> dict[Grid, list[str]]:
@@ -37,14 +45,18 @@ class Layout(BaseModel):
     def parts(self, grid: Grid) -> Iterator[tuple[str, Sequence[str], int]]:
         """Each kind of block, with its columns and the steps kept. Sensor health looks a day further than models."""
         lookback, margin = LOOKBACK[grid.step_minutes], grid.steps_per_day + _LAG_STEPS
-        yield "wide", BUCKET_COLUMNS, lookback.covariates + margin
+        yield "wide", self.columns, lookback.covariates + margin
         yield "long", (*self.targets, "marks"), lookback.targets + margin
 
     def suits(self, settings: Settings, generation: int, now: float) -> bool:
         """False if Redis went back to an older state, the clock stepped back, or the settings have changed."""
         same_grids = all(settings.site(site).grid == grid for grid, sites in self.grids().items() for site in sites)
         current = self.generation >= generation and now > self.written_at - 3600
-        return current and same_grids and self.targets == settings.model.targets
+        return current and same_grids and self.targets == settings.model.targets_for(self.columns)
+
+    def has_room_for(self, buckets: pa.Table) -> bool:
+        """False once a site sends a channel that is new to its shard."""
+        return set(_filled_columns(buckets)) <= set(self.columns)
 
 
 def window_start(grid: Grid, now: float) -> int:
@@ -70,7 +82,7 @@ class Windows:
             panels = self._panels(shard, layout, now, long)
             # A rebuild in between, as after an import, may have put other sites in these rows.
             used, layout = layout, self.layout(shard) or Layout()
-            if (used.sites, used.targets) == (layout.sites, layout.targets):
+            if (used.sites, used.targets, used.columns) == (layout.sites, layout.targets, layout.columns):
                 return panels
 
     def _panels(self, shard: int, layout: Layout, now: float, long: bool) -> list[Panel]:
@@ -96,7 +108,9 @@ class Windows:
     ) -> None:
         """Lays buckets over the windows that `base` describes. With no base, the buckets are all there is."""
         slots = {name: list(sites) for name, sites in base.sites.items()} if base else {}
-        layout = Layout(generation=generation, written_at=now, targets=settings.model.targets, sites=slots)
+        held = base.columns if base else _filled_columns(buckets)
+        targets = settings.model.targets_for(held)
+        layout = Layout(generation=generation, written_at=now, targets=targets, columns=held, sites=slots)
         changed: dict[str, bytes] = {}
         for grid, table in split_by_grid(buckets, settings):
             sites = layout.sites.setdefault(_grid_name(grid), [])
@@ -142,6 +156,10 @@ class Windows:
         }
         fields = (field.rpartition(b" ") for field in self._db.client.hkeys(_key(shard)))
         return [part + gap + index for part, gap, index in fields if part in floors and int(index) <= floors[part]]
+
+
+def _filled_columns(buckets: pa.Table) -> tuple[str, ...]:
+    return tuple(name for name in BUCKET_COLUMNS if buckets[name].null_count < len(buckets))
 
 
 def _key(shard: int) -> str:

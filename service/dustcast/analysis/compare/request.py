@@ -39,7 +39,7 @@ class Request:
         if targets is not None:
             if not (wanted := _listed([targets])) or set(wanted) - set(POLLUTANTS):
                 raise DustcastError(f"--targets takes any of {','.join(POLLUTANTS)}, and not {targets!r}")
-            model = settings.model.model_copy(update={"targets": tuple(wanted)})
+            model = settings.model.model_copy(update={"targets": tuple(wanted), "optional_targets": ()})
             settings = settings.model_copy(update={"model": model})
         parse_leads(leads, min(site.step_minutes for site in (settings.defaults, *settings.sites.values())))
         start = None if test_from is None else parse_test_from(test_from, settings)
@@ -62,10 +62,10 @@ class Request:
         """The comparison, and the leads to rank on."""
         settings, step = self.settings, only_step(panels)
         leads, device = parse_leads(self.leads, step), resolve_device(settings.device)
-        models = [create_forecaster(name, spec_for(settings, name, step, leads, seed), device) for name in self.names]
+        models = [create_forecaster(name, spec_for(settings, name, panels, leads, seed), device) for name in self.names]
         start = self.test_from
         if start is None:
-            start = float(np.quantile(measured_times(panels, settings.model.targets), _TRAINING_SHARE))
+            start = float(np.quantile(measured_times(panels, models[0].spec.targets), _TRAINING_SHARE))
         comparison = compare(models, panels, start, thresholds_of(settings), most_origins, progress)
         comparison.failures.update(self.unavailable)
         return comparison, leads

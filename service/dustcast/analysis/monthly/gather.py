@@ -15,6 +15,7 @@ from dustcast.planning.alert import Alert
 from dustcast.store.db import by_shard
 from dustcast.store.skill import SUMS
 from dustcast_models import health
+from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.grid import DAY, Grid
 from dustcast_models.data.panel import Panel
 from dustcast_models.errors import DustcastError
@@ -52,7 +53,7 @@ def gather(runtime: Runtime, month: Month, sites: Collection[str] = (), progress
     by_site: dict[str, list[Alert]] = defaultdict(list)
     for alert in alerts:
         by_site[alert.site].append(alert)
-    findings = Findings(month, runtime.settings.model.targets, Work.of(alerts, month))
+    findings = Findings(month, runtime.settings.model.targets_for(POLLUTANTS), Work.of(alerts, month))
     groups = [
         place
         for members in by_shard(set(sites) or latest).values()

@@ -18,7 +18,7 @@ from dustcast_models.aqi import STANDARDS, StandardName
 from dustcast_models.aqi.panels import forecast_indices, measured_indices
 from dustcast_models.aqi.scales import Doubles
 from dustcast_models.aqi.standard import Indices
-from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.channels import INDEX_POLLUTANTS
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.reading_flags import PARTICLES
 from dustcast_models.modelling.forecaster import FORECAST_FIELDS
@@ -36,7 +36,7 @@ class Level(BaseModel):
     primaries: list[str] = Field(default=[], description="The pollutants with the highest sub-index.")
     sub_indices: dict[str, int] = {}
     highest_sub_index: int | None = None
-    missing: list[str] = Field(default=list(POLLUTANTS), description="Not measured, faulty, or short of hours.")
+    missing: list[str] = Field(default=list(INDEX_POLLUTANTS), description="Not measured, faulty, or short of hours.")
     rolling_sub_indices: dict[str, int] = Field(default={}, description="For cn-2012: PM over 24 h, ozone over 8 h.")
 
     @property
@@ -105,13 +105,13 @@ def highest_aqi(runtime: Runtime, standard: StandardName) -> HighestAqi:
 
 def sound_pollutants(panel: Panel) -> Panel:
     """The panel's pollutants alone, without their faulty values."""
-    kept = {name: panel.values[name] for name in (*POLLUTANTS, "marks") if name in panel.values}
+    kept = {name: panel.values[name] for name in (*INDEX_POLLUTANTS, "marks") if name in panel.values}
     return health.clean(replace(panel, values=kept))
 
 
 def _last_known(panel: Panel, column: int) -> list[str]:
     """The stuck pollutants, if every particle reading is one. Like a silent site, it still has last known figures."""
-    present = [name for name in POLLUTANTS if not np.isnan(panel.channel(name)[0, column])]
+    present = [name for name in INDEX_POLLUTANTS if not np.isnan(panel.channel(name)[0, column])]
     stuck = []
     for name in present:
         faults = [kind for kind, found in health.faults(panel, name).items() if found[0, column]]
@@ -123,7 +123,7 @@ def _last_known(panel: Panel, column: int) -> list[str]:
 
 def _latest_columns(runtime: Runtime, panel: Panel, now: float) -> tuple[np.ndarray, np.ndarray]:
     """Each site's last bucket with a pollutant, or -1, and whether that is recent."""
-    columns, rules = panel.last_measured(POLLUTANTS), [runtime.settings.site(site) for site in panel.sites]
+    columns, rules = panel.last_measured(INDEX_POLLUTANTS), [runtime.settings.site(site) for site in panel.sites]
     return columns, (columns >= 0) & are_recent(rules, np.arange(len(rules)), panel.ends[columns], now)
 
 
@@ -181,6 +181,6 @@ def _level(name: StandardName, indices: Indices, cell: tuple[int, int], site: st
         primaries=primaries,
         sub_indices=subs,
         highest_sub_index=highest,
-        missing=[pollutant for pollutant in POLLUTANTS if pollutant not in subs],
+        missing=[pollutant for pollutant in INDEX_POLLUTANTS if pollutant not in subs],
         rolling_sub_indices=known(indices.rolling),
     )

@@ -29,7 +29,7 @@ NDJSON has one reading a line; CSV has a header line of field names. In both, a 
 _TIME = "2026-03-01T08:00:00+08:00"
 _EXAMPLES: dict[Kind, dict[str, object]] = {
     "air": {"site": "moon-bay", "time": _TIME}
-    | dict(zip(FIELDS["air"], (31.5, 64, 28, 6, 41, 0.7, 21.4, 63, 101.2, 2.1, 135, 24000, 210, 0), strict=True)),
+    | dict(zip(FIELDS["air"], (31.5, 64, 28, 6, 41, 0.7, 21.4, 63, 101.2, 2.1, 135, 24000, 210, 0, 118), strict=True)),
     "traffic": {"site": "west-bridge", "lane": "1", "time": _TIME}
     | dict(zip(FIELDS["traffic"], (42, 14, 1, 9, 2, 1, 1, 18.5, 31, 2.7, 3), strict=True)),
 }

@@ -62,7 +62,7 @@ def overview(asking: SignedIn, find: str = "", number: PageNumber = 1) -> Respon
         view=plan_view(site_marks(rows), water_marks(runtime.settings), plan.routes if plan else ()),
         find=find,
         listed=listed,
-        targets=runtime.settings.model.targets,
+        targets=runtime.settings.model.targets_for(*(window.panel.values for window in snapshot.windows)),
         sparklines={row.site: sparkline(row) for row in listed.items},
         indices=air_quality(listed.items, standard),
         highest=snapshot.highest_aqi(standard),

@@ -9,7 +9,6 @@ DATA has a folder for each set, with air.parquet, meta.json and perhaps traffic.
 import argparse
 import json
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,11 +23,9 @@ from dustcast.analysis.replay.sweep import parse_sweeps
 from dustcast.analysis.replay.timetable import parse_schedule
 from dustcast.buckets.history_panels import on_grid, panels_from_readings
 from dustcast.core.render.tables import Table, print_table
-from dustcast.planning.decision_points import CautiousForecast
 from dustcast.settings.load import Settings
 from dustcast_models.data.channels import KINDS
 from dustcast_models.data.grid import DAY
-from dustcast_models.data.panel import Origins
 from dustcast_models.data.readings import conform
 from dustcast_models.modelling.forecaster import no_progress
 
@@ -61,24 +58,7 @@ class DataSet:
         self.study = Study(self.settings, self.panels, self.start)
 
     def forecasts(self, under_penalty: float) -> Forecasts:
-        make = partial(make_forecasts, self.settings, self.panels, self.start, under_penalty, "cpu", no_progress)
-        if self.cache is None:
-            return make()
-        path = self.cache / f"{self.name}-{self.start:.0f}-{under_penalty:g}.npz"
-        if not path.exists():
-            self.cache.mkdir(parents=True, exist_ok=True)
-            made = make().by_site.items()
-            np.savez(
-                path,
-                **{site: np.c_[own.origins.columns, own.cautious.reshape(len(own.cautious), -1)] for site, own in made},
-            )
-        targets, by_site = self.settings.model.targets, {}
-        for site, rows in np.load(path).items():
-            columns, cautious = rows[:, 0].astype(np.int64), rows[:, 1:].astype(np.float32)
-            by_site[site] = CautiousForecast(
-                Origins(0 * columns, columns), targets, cautious.reshape(len(rows), len(targets), -1)
-            )
-        return Forecasts(by_site, [self.settings.model.name], [])
+        return make_forecasts(self.settings, self.panels, self.start, under_penalty, "cpu", no_progress)
 
 
 def choose(sets: list[DataSet], sweeps: list[str]) -> None:

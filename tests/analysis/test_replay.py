@@ -15,7 +15,7 @@ from dustcast.analysis.replay.study import BEST_HOURS, BOTH, MATCHED, REACTIVE, 
 from dustcast.analysis.replay.sweep import as_toml, parse_sweeps
 from dustcast.buckets.history_panels import on_grid, panels_from_readings
 from dustcast.cli import build_app
-from dustcast.planning.decision_points import CautiousForecast
+from dustcast.planning.decision_points import Ahead
 from dustcast.settings.load import Settings
 from dustcast_models import health
 from dustcast_models.data.grid import DAY, Grid
@@ -40,7 +40,9 @@ def foresight(study):
     truth = np.pad(study.sites[0].panel.channel("pm25")[0, 1:], (0, 40), constant_values=15)
     cautious = np.lib.stride_tricks.sliding_window_view(truth, 40)[:, None]
     columns = np.arange(len(cautious))
-    return Forecasts({"road": CautiousForecast(Origins(0 * columns, columns), ("pm25",), cautious)}, ["foresight"], [])
+    return Forecasts(
+        {"road": Ahead(Origins(0 * columns, columns), ("pm25",), np.stack([cautious] * 4))}, ["foresight"], []
+    )
 
 
 def evenings(days):
@@ -83,13 +85,11 @@ def test_a_replay_decides_as_live_cycles_do():
     study = study_of(pm25, MIDNIGHT + DAY + 900)
     values, ahead = study.sites[0].panel.channel("pm25")[0], foresight(study).by_site["road"]
     known = ~np.isnan(values)
-    ahead = CautiousForecast(
-        Origins(ahead.origins.rows[known], ahead.origins.columns[known]), ("pm25",), ahead.cautious[known]
-    )
+    ahead = Ahead(Origins(ahead.origins.rows[known], ahead.origins.columns[known]), ("pm25",), ahead.fields[:, known])
     line = Timeline(MIDNIGHT + DAY)
     line.rows = [{"pm25": value} for value in values[:96]]
     for column in range(96, 400):
-        line.run(pm25=values[column], forecast=ahead.cautious[known[: column + 1].sum() - 1, 0])
+        line.run(pm25=values[column], forecast=ahead.fields[0, known[: column + 1].sum() - 1, 0])
     record = play_rules(study.sites[0], study.sites[0].rules, ahead)
     assert record.messages.total() == len(line.events) > 5
     assert set(record.trips) == {

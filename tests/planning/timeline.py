@@ -3,7 +3,7 @@
 import numpy as np
 
 from dustcast.alerts.changes import outcome_of
-from dustcast.planning.decision_points import CautiousForecast, gather_points
+from dustcast.planning.decision_points import Ahead, gather_points
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.engine import decide
 from dustcast.planning.signals import Signals
@@ -80,7 +80,7 @@ class Timeline:
         elif self.rise:
             valid = panel.ends[known] + self.grid.step_seconds * np.arange(1, leads + 1)
             cautious[:, 0] = np.where((valid > self.rise[0]) & (valid <= self.rise[1]), self.rise[2], 15)
-        ahead = CautiousForecast(Origins(np.zeros_like(known), known), ("pm25", "pm10"), cautious)
+        ahead = Ahead(Origins(np.zeros_like(known), known), ("pm25", "pm10"), np.stack([cautious] * 4))
         at = Origins(np.array([0]), np.array([len(rows) - 1]))
         self.act(decide, Signals(gather_points(panel, [self.rules], at, np.array([self.now]), ahead))[0])
         return self

@@ -10,7 +10,7 @@ import numpy as np
 from dustcast.alerts.changes import outcome_of
 from dustcast.core.clock import CYCLE_SECONDS
 from dustcast.forecasting.shard_forecast import ShardForecast
-from dustcast.planning.decision_points import NO_FORECASTS, CautiousForecast, gather_points
+from dustcast.planning.decision_points import NO_FORECASTS, Ahead, gather_points
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.engine import decide
 from dustcast.planning.signals import Signals
@@ -34,7 +34,7 @@ class Decider:
         """A site that fails is logged and counted, and the others go on."""
         issued = made.issued
         if made.panel.sites and made.panel.length:
-            ahead = CautiousForecast(issued.origins, issued.forecast.targets, issued.forecast.cautious)
+            ahead = Ahead.of(issued.origins, issued.forecast)
             self._decide(made.shard, made.now, made.panel, ahead)
 
     def decide_unseen(self, shard: int, now: float, forecasts_made: Iterable[ShardForecast]) -> None:
@@ -43,7 +43,7 @@ class Decider:
         if sites := tuple(self.store.sites(shard) - seen):
             self._decide(shard, now, Panel(sites, Grid(), Grid().last_closed(now), 1, {}), NO_FORECASTS)
 
-    def _decide(self, shard: int, now: float, panel: Panel, ahead: CautiousForecast) -> None:
+    def _decide(self, shard: int, now: float, panel: Panel, ahead: Ahead) -> None:
         rules = [self.settings.site(site) for site in panel.sites]
         latest = Origins(np.arange(len(rules)), np.full(len(rules), panel.length - 1))
         signals = Signals(gather_points(panel, rules, latest, np.full(len(rules), now), ahead))

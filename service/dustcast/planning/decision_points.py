@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,19 +12,22 @@ from dustcast.planning.thresholds import DEPTH
 from dustcast.settings.site import SiteSettings
 from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.modelling.forecaster import Forecast
 
 
-class CautiousForecast(NamedTuple):
-    """The part of a forecast that thresholds act on. `cautious` is [origins, targets, every step ahead]."""
+class Ahead(NamedTuple):
+    """What planning reads of forecasts. `fields` is [cautious, q10, q50, q90][origins, targets, every step ahead]."""
 
     origins: Origins
     targets: tuple[str, ...]
-    cautious: Floats
+    fields: Floats
+
+    @classmethod
+    def of(cls, origins: Origins, forecast: Forecast) -> Self:
+        return cls(origins, forecast.targets, np.stack([forecast.cautious, forecast.q10, forecast.q50, forecast.q90]))
 
 
-NO_FORECASTS = CautiousForecast(
-    Origins(np.empty(0, np.int64), np.empty(0, np.int64)), (), np.empty((0, 0, 1), np.float32)
-)
+NO_FORECASTS = Ahead(Origins(np.empty(0, np.int64), np.empty(0, np.int64)), (), np.empty((4, 0, 0, 1), np.float32))
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,17 @@ class DecisionPoints:
     rules: Sequence[SiteSettings]
     at: Origins
     now: np.ndarray
-    cautious: dict[str, Floats]  # [moments, leads] by pollutant; NaN where there is no forecast
+    forecasts: dict[str, Floats]  # [fields, moments, leads] by pollutant; NaN where there is no forecast
     leads: int
     earlier: Panel  # what came before `panel`
 
     @cached_property
     def ends(self) -> Ints:
         return self.panel.ends[self.at.columns]
+
+    @cached_property
+    def cautious(self) -> dict[str, Floats]:
+        return {pollutant: fields[0] for pollutant, fields in self.forecasts.items()}
 
     def setting(self, read: Callable[[SiteSettings], float]) -> np.ndarray:
         """A site's setting, for each moment."""
@@ -62,10 +69,10 @@ class DecisionPoints:
 
 
 def gather_points(
-    panel: Panel, rules: Sequence[SiteSettings], at: Origins, now: np.ndarray, ahead: CautiousForecast
+    panel: Panel, rules: Sequence[SiteSettings], at: Origins, now: np.ndarray, ahead: Ahead
 ) -> DecisionPoints:
     """Gives each moment its site's latest forecast, unless that is stale. `at` names the latest closed buckets."""
-    origins, leads = ahead.origins, ahead.cautious.shape[2]
+    origins, leads = ahead.origins, ahead.fields.shape[-1]
     keys = origins.rows * panel.length + origins.columns
     order = np.argsort(keys)
     # A place of -1 picks the appended entry, which belongs to no site.
@@ -74,17 +81,17 @@ def gather_points(
     ]
     rows, columns = np.append(origins.rows, -1)[chosen], np.append(origins.columns, 0)[chosen]
     fresh = (rows == at.rows) & are_recent(rules, at.rows, last_heard(panel, panel.ends[columns]), now)
-    cautious = {}
+    forecasts = {}
     for place, target in enumerate(ahead.targets):
-        cautious[target] = np.full((len(fresh), leads), np.nan, dtype=np.float32)
-        cautious[target][fresh] = ahead.cautious[chosen[fresh], place]
+        forecasts[target] = np.full((len(ahead.fields), len(fresh), leads), np.nan, dtype=np.float32)
+        forecasts[target][:, fresh] = ahead.fields[:, chosen[fresh], place]
     columns = np.where(fresh, columns, at.columns)
     # Yesterday's curve is a reference, and judging its health takes the day before that.
     reach = max(2 * panel.grid.steps_per_day, max(site.dynamic_n for site in rules) + DEPTH) + 1
     first = max(int(columns.min()) - reach, 0)
     recent = panel.between(first, panel.length)
     return DecisionPoints(
-        recent, rules, Origins(at.rows, columns - first), now, cautious, leads, panel.between(0, first)
+        recent, rules, Origins(at.rows, columns - first), now, forecasts, leads, panel.between(0, first)
     )
 
 

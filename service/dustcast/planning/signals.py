@@ -8,13 +8,16 @@ import numpy as np
 from dustcast.planning.alert import Basis
 from dustcast.planning.crossings import Crossing, find_crossings
 from dustcast.planning.decision_points import DecisionPoints
+from dustcast.planning.need import expected_need
 from dustcast.planning.sensors import read_sensor
 from dustcast.planning.weather import Weather, WeatherTable
 from dustcast.settings.dispatch import Rule
+from dustcast_models.data.arrays import Floats
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.reading_flags import PARTICLES
 
 SILENT = "silent"
+_NO_NEED = np.zeros(1, dtype=np.float32)
 
 
 class High(NamedTuple):
@@ -49,6 +52,8 @@ class Signal:
     trouble: dict[str, list[str]]  # what is wrong with each troubled pollutant's sensor
     trouble_since: float
     weather: Weather
+    need: Floats  # what a wet road would be worth in each quarter-hour from `end`
+    local_share: float | None  # of the dust, from 0 to 1; None with no neighbours
 
     def trusts(self, pollutant: str) -> bool:
         """One optical cell measures both sizes of particle, so a fault in either taints both."""
@@ -79,6 +84,8 @@ class Signals:
         soon = np.arange(points.leads) < 2 * clean_spell[:, None]
         self._warm = (measured_warm | self._firing[:, 0] | (forecast_warm & soon).any(axis=1)).tolist()
         self._forecast_warm = np.asarray(forecast_warm.any(axis=1)).tolist()
+        dusty = np.flatnonzero(np.logical_or(self._warm, self._forecast_warm) | self.eventful)
+        self._need = dict(zip(dusty.tolist(), expected_need(points, sensors, dusty), strict=True))
         self._crossings = [_Listed(crossing) for crossing in crossings]
         self._usable = {name: (~np.isnan(sensor.level)).tolist() for name, sensor in sensors.items()}
         self._trouble: dict[int, dict[str, list[str]]] = {}
@@ -120,6 +127,8 @@ class Signals:
             self._trouble.get(moment, {}),
             self._trouble_since.get(moment, end),
             self._weather[moment],
+            self._need.get(moment, _NO_NEED),
+            None,
         )
 
 

@@ -76,6 +76,14 @@ class DispatchRules(Section):
     daily_limit: int = Field(default=4, ge=1, le=24)
     """The most passes at the site in any 24 hours."""
 
+    min_pass_value: float = Field(default=0.07, ge=0, le=100)
+    """The one setting that trades trips against cover: the least that a pass must be expected to cover, in
+    threshold-hours. Air at twice its threshold for an hour is 1. Raise it for fewer trips."""
+    priority: float = Field(default=1, gt=0, le=100)
+    """What the value of each pass at the site is multiplied by. Raise it for a school or a monitored station, which
+    then gets passes for less dust, and comes first when trucks are scarce."""
+    wet_minutes: int = Field(default=180, ge=15, le=1440)
+    """How long a pass is taken to keep the dust down."""
     travel_minutes: int = Field(default=30, ge=0, le=600)
     """How long a truck needs to reach the site. No pass is planned sooner than this from now."""
     ahead_minutes: int = Field(default=60, ge=0, le=600)

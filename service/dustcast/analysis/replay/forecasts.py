@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dustcast.planning.decision_points import CautiousForecast
+from dustcast.planning.decision_points import Ahead
 from dustcast.settings.load import Settings
 from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.panel import Origins, Panel
@@ -21,7 +21,7 @@ from dustcast_models.modelling.forecaster import Forecaster, Progress
 class Forecasts:
     """Each site's origins index a panel that has that site alone. `notes` tell of a model that was not fitted."""
 
-    by_site: dict[str, CautiousForecast]
+    by_site: dict[str, Ahead]
     models: list[str]
     notes: list[str]
 
@@ -45,12 +45,11 @@ def make_forecasts(
         for block in forecast_from(model, spec, alike, start, lambda _site, _target: np.inf, progress):
             rows, columns = block.issued.origins
             models.update(block.issued.models)
+            fields = Ahead.of(block.issued.origins, block.issued.forecast).fields
             for row in np.unique(rows):
-                pieces[block.panel.sites[row]].append(
-                    (columns[rows == row], block.issued.forecast.cautious[rows == row])
-                )
+                pieces[block.panel.sites[row]].append((columns[rows == row], fields[:, rows == row]))
     by_site = {}
     for site, parts in pieces.items():
-        columns, cautious = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-        by_site[site] = CautiousForecast(Origins(np.zeros_like(columns), columns), settings.model.targets, cautious)
+        columns, fields = np.concatenate([own for own, _ in parts]), np.concatenate([own for _, own in parts], axis=1)
+        by_site[site] = Ahead(Origins(np.zeros_like(columns), columns), settings.model.targets, fields)
     return Forecasts(by_site, sorted(models), notes)

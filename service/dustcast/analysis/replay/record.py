@@ -7,7 +7,7 @@ import numpy as np
 
 from dustcast.core.clock import CYCLE_DELAY_SECONDS
 from dustcast.planning.alert import Hold
-from dustcast.planning.decision_points import NO_FORECASTS, CautiousForecast, gather_points
+from dustcast.planning.decision_points import NO_FORECASTS, Ahead, gather_points
 from dustcast.planning.signals import Signals
 from dustcast.settings.site import SiteSettings
 from dustcast_models.data.arrays import Ints
@@ -35,7 +35,7 @@ class SiteHistory:
     def days(self) -> float:
         return len(self.columns) / self.panel.grid.steps_per_day
 
-    def signals(self, rules: SiteSettings, ahead: CautiousForecast | None) -> Signals:
+    def signals(self, rules: SiteSettings, ahead: Ahead | None) -> Signals:
         at = Origins(np.zeros_like(self.columns), self.columns)
         return Signals(gather_points(self.panel, [rules], at, self.times, ahead or NO_FORECASTS))
 

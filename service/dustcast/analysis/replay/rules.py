@@ -2,14 +2,14 @@
 
 from dustcast.analysis.replay.record import Record, SiteHistory
 from dustcast.planning.alert import Alert
-from dustcast.planning.decision_points import CautiousForecast
+from dustcast.planning.decision_points import Ahead
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.engine import decide
 from dustcast.planning.state import SiteState
 from dustcast.settings.site import SiteSettings
 
 
-def play_rules(history: SiteHistory, rules: SiteSettings, ahead: CautiousForecast | None) -> Record:
+def play_rules(history: SiteHistory, rules: SiteSettings, ahead: Ahead | None) -> Record:
     """Without forecasts, the rules only react to what is measured."""
     signals, record, site = history.signals(rules, ahead), Record(), history.site
     step, times = history.panel.grid.step_seconds, history.times.tolist()

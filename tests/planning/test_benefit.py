@@ -1,0 +1,95 @@
+import random
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from dustcast.planning.benefit import choose_passes
+from dustcast.planning.decision_points import NO_FORECASTS, Ahead, gather_points
+from dustcast.planning.signals import Signals
+from dustcast.settings.site import SiteSettings
+from dustcast_models.data.grid import DAY, Grid
+from dustcast_models.data.panel import Origins, Panel
+from tests.support.service import NOON
+
+HOUR = 3600
+SOONEST = NOON + 1800
+
+
+def signal_of(median, spread=1.0, measured=15, step=15, **channels):
+    """At noon, after a day at `measured`. The outer quantiles are `spread` times above and below the median."""
+    grid, at = Grid(step), Origins(np.array([0]), np.array([95]))
+    values = {"pm25": measured + 0.01 * (np.arange(96) % 2)} | channels
+    values = {name: np.broadcast_to(np.float32(row), (1, 96)) for name, row in values.items()}
+    panel = Panel(("road",), grid, grid.last_closed(NOON) - 95, 96, values)
+    ahead = NO_FORECASTS
+    if median is not None:
+        fields = np.outer([spread, 1 / spread, 1, spread], median)
+        ahead = Ahead(at, ("pm25",), fields[:, None, None].astype(np.float32))
+    return Signals(gather_points(panel, [SiteSettings(step_minutes=step)], at, np.array([NOON + 20]), ahead))[0]
+
+
+def rise(start, end, level=80):
+    hours = np.arange(40) / 4
+    return np.where((hours >= start) & (hours < end), level, 15)
+
+
+def hours_of(signal, booked=(), allowed=None, **rules):
+    wishes = choose_passes(signal, SiteSettings(**rules), SOONEST, [NOON + HOUR * at for at in booked], allowed)
+    return [(wish.at - NOON) / HOUR for wish in wishes]
+
+
+def test_a_pass_is_worth_the_excess_that_it_covers_times_the_priority():
+    signal = signal_of(np.full(40, 84), measured=84)
+    plain, school = (choose_passes(signal, SiteSettings(priority=each), SOONEST, [])[0] for each in (1, 3))
+    assert plain.at == SOONEST and plain.value == pytest.approx(3 * (84 / 40 - 1))
+    assert school.value == pytest.approx(3 * plain.value)
+
+
+def test_the_road_is_wet_from_an_episodes_start_to_its_end():
+    assert hours_of(signal_of(rise(4, 7)))[0] == 4
+    assert hours_of(signal_of(np.full(40, 15))) == []
+
+
+def test_a_doubtful_forecast_under_the_threshold_is_worth_a_pass_and_a_sure_one_is_not():
+    assert hours_of(signal_of(rise(2, 5, 37), spread=1.6))
+    assert not hours_of(signal_of(rise(2, 5, 37), spread=1.02))
+
+
+def test_the_days_last_pass_is_kept_for_the_peak():
+    signal = signal_of(np.maximum(rise(6, 9, 150), 50), measured=50)
+    assert hours_of(signal)[0] == 0.5
+    assert hours_of(signal, booked=[-10, -7, -4]) == [6]
+
+
+def test_a_round_that_covers_the_episode_saves_its_trip():
+    assert 4 not in hours_of(signal_of(rise(4, 6)), booked=[3.5], min_pass_value=1)
+    assert hours_of(signal_of(rise(4, 6)), booked=[-1], min_pass_value=1)[0] <= 4
+
+
+def test_a_closed_time_moves_the_pass_to_just_before_it():
+    assert hours_of(signal_of(rise(4, 7)), allowed=lambda at: not 3 * HOUR < at - NOON < 8 * HOUR)[0] == 3
+
+
+def test_one_setting_trades_trips_against_cover():
+    signal = signal_of(np.maximum(rise(1, 3, 50), rise(6, 9, 100)))
+    assert [len(hours_of(signal, min_pass_value=least)) for least in (1.5, 10)] == [1, 0]
+    assert len(hours_of(signal, min_pass_value=0.1)) > 1
+
+
+def test_without_a_forecast_the_measured_level_is_acted_on():
+    assert hours_of(signal_of(None, measured=90)) == [0.5]
+
+
+def test_wishes_keep_the_sites_limits_whatever_is_booked():
+    chance = random.Random(0)
+    for _ in range(300):
+        limit, rest = chance.randint(1, 6), chance.choice([15, 100, 120, 400])
+        need = np.array([chance.random() ** 4 for _ in range(40)])
+        signal = SimpleNamespace(end=NOON, step=900, need=need, local_share=None)
+        booked = sorted(NOON + chance.uniform(-DAY, DAY / 2) for _ in range(chance.randint(0, limit)))
+        rules = SiteSettings(daily_limit=limit, min_interval_minutes=rest, wet_minutes=chance.choice([60, 180]))
+        wished = [wish.at for wish in choose_passes(signal, rules, SOONEST, booked)]
+        times = sorted(booked + wished)
+        assert all(abs(at - other) >= 60 * rest for at in wished for other in times if other != at)
+        assert all(last - first >= DAY for first, last in zip(times, times[limit:], strict=False))

@@ -48,24 +48,20 @@ def choose_passes(
     for offset in offsets:
         gains[_between(offset - rest, offset + rest)] = 0
     if allowed:
-        gains[
-            [slot for slot in np.flatnonzero(gains > 0).tolist() if not allowed(soonest + slot * QUARTER_SECONDS)]
-        ] = 0
+        for slot in np.flatnonzero(gains > 0).tolist():
+            gains[slot] *= allowed(soonest + slot * QUARTER_SECONDS)
     # A daily forecast says nothing of the hour, so such a site's passes are spread over the day.
     gap = max(wet, math.ceil(rest), _SLOTS // rules.daily_limit if signal.step >= DAY else 0)
     slots = _best_slots(gains, _room(offsets, rules.daily_limit), gap)
     share = 1 if signal.local_share is None else signal.local_share
     weight = _REGIONAL_WEIGHT + (1 - _REGIONAL_WEIGHT) * share
-    return [
-        Wish(soonest + slot * QUARTER_SECONDS, weight * float(values[slot]))
-        for slot in slots
-        if slot < len(signal.need)
-    ]
+    foreseen = [slot for slot in slots if slot < len(signal.need)]
+    return [Wish(soonest + slot * QUARTER_SECONDS, weight * float(values[slot])) for slot in foreseen]
 
 
 def _covered(signal: Signal, soonest: float, booked: Sequence[float], wet: int) -> np.ndarray:
-    """For each slot, the need that a pass would meet and no booked one does. Beyond the forecast, its mean goes on."""
-    need = np.full(1 + _SLOTS + wet, signal.need.sum() / len(signal.need), dtype=np.float64)
+    """For each slot, the need that a pass would meet and no booked one does. Beyond the forecast, its least goes on."""
+    need = np.full(1 + _SLOTS + wet, signal.need.min(), dtype=np.float64)
     known = signal.need[max(round((soonest - signal.end) / QUARTER_SECONDS), 0) :][: len(need) - 1]
     need[1 : 1 + len(known)] = known
     for slot in map(round, booked):

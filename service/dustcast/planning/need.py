@@ -11,6 +11,7 @@ from dustcast.planning.decision_points import DecisionPoints
 from dustcast.planning.sensors import Sensor
 from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.modelling.distribution import exceedance, log_offset
+from dustcast_models.modelling.neighbours import neighbours_level
 
 QUARTER_SECONDS = 900
 # Excess counts up to four times the threshold, so that one wild hour does not outweigh a day.
@@ -46,6 +47,17 @@ def expected_need(points: DecisionPoints, sensors: Mapping[str, Sensor], moments
     need = (excess * np.float32(QUARTER_SECONDS / 3600)).repeat(quarters, axis=1)
     need[:, ::quarters] += np.float32(_ONSET_WORTH * quarters) * chances[0] * (1 - lately_over)
     return need
+
+
+def local_shares(points: DecisionPoints, sensors: Mapping[str, Sensor]) -> Floats:
+    """How much of each moment's worst pollutant its neighbours do not have, from 0 to 1. NaN with no neighbours."""
+    shares, worst = np.full(len(points.now), np.nan, dtype=np.float32), np.zeros(len(points.now))
+    for name, sensor in sensors.items():
+        ratio = sensor.level / _limits(points, name)
+        worse = ratio > worst
+        shares[worse] = 1 - points.latest(neighbours_level(points.panel, name))[worse] / sensor.level[worse]
+        worst[worse] = ratio[worse]
+    return shares.clip(0, 1)
 
 
 def _limits(points: DecisionPoints, pollutant: str) -> Floats:

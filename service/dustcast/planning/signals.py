@@ -1,5 +1,6 @@
 """All that the rules find at one moment. The arrays are worked out for every moment; quiet ones cost nothing more."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from dustcast.planning.alert import Basis
 from dustcast.planning.crossings import Crossing, find_crossings
 from dustcast.planning.decision_points import DecisionPoints
-from dustcast.planning.need import expected_need
+from dustcast.planning.need import expected_need, local_shares
 from dustcast.planning.sensors import read_sensor
 from dustcast.planning.weather import Weather, WeatherTable
 from dustcast.settings.dispatch import Rule
@@ -86,6 +87,7 @@ class Signals:
         self._forecast_warm = np.asarray(forecast_warm.any(axis=1)).tolist()
         dusty = np.flatnonzero(np.logical_or(self._warm, self._forecast_warm) | self.eventful)
         self._need = dict(zip(dusty.tolist(), expected_need(points, sensors, dusty), strict=True))
+        self._local_shares = local_shares(points, sensors).tolist()
         self._crossings = [_Listed(crossing) for crossing in crossings]
         self._usable = {name: (~np.isnan(sensor.level)).tolist() for name, sensor in sensors.items()}
         self._trouble: dict[int, dict[str, list[str]]] = {}
@@ -100,7 +102,7 @@ class Signals:
                     self._trouble_since[moment] = min(since, self._trouble_since.get(moment, since))
 
     def __getitem__(self, moment: int) -> Signal:
-        end, step = self._ends[moment], self._step
+        end, step, share = self._ends[moment], self._step, self._local_shares[moment]
         fired = [crossing for crossing in self._crossings if crossing.first[moment] >= 0]
         onsets, measured, forecast = [], [], []
         for crossing in fired:
@@ -128,7 +130,7 @@ class Signals:
             self._trouble_since.get(moment, end),
             self._weather[moment],
             self._need.get(moment, _NO_NEED),
-            None,
+            None if math.isnan(share) else share,
         )
 
 

@@ -18,6 +18,8 @@ from dustcast_models.data.panel import Panel
 from dustcast_models.data.readings import conform
 from dustcast_models.data.smoothing import smooth
 
+FLAGS = ("weather_fault", "fog", "implausible_ratio", "humidity_stuck")
+
 
 def load(folder: Path) -> Panel:
     meta = json.loads((folder / "meta.json").read_text())
@@ -31,7 +33,7 @@ def describe(name: str, panel: Panel) -> None:
     flags = health.flags(panel)
     measured = panel.channel("air_count") > 0
     faulty = np.any([flags[kind] for kind in health.FAULTS], axis=0)
-    shown = [faulty, *(flags[kind] for kind in (*health.FAULTS, "fog", "implausible_ratio", "humidity_stuck"))]
+    shown = [faulty, *(flags[kind] for kind in (*health.FAULTS, *FLAGS))]
     print(f"| {name} | {measured.sum():,} |", " | ".join(f"{mask[measured].mean():.2%}" for mask in shown), "|")
 
 
@@ -45,7 +47,7 @@ def describe_failures(name: str, panel: Panel) -> None:
 def time_cleaning(sites: int = 625, shards: int = 16) -> None:
     """Simulated live panels, in which one site in a hundred has each kind of fault."""
     random = np.random.default_rng(0)
-    values = {name: random.uniform(10, 90, (sites, 192)).astype(np.float32) for name in CHANNELS}
+    values = {name: random.uniform(2, 3, (sites, 192)).astype(np.float32) for name in CHANNELS}
     values |= {name: random.gamma(3, 12, (sites, 1440)).astype(np.float32) for name in ("pm25", "pm10")}
     values |= {name: np.full((sites, 192), count, np.float32) for name, count in (("lanes", 4), ("traffic_count", 300))}
     values["marks"] = np.zeros((sites, 1440), np.float32)
@@ -60,7 +62,7 @@ def time_cleaning(sites: int = 625, shards: int = 16) -> None:
 
 if __name__ == "__main__":
     panels = {meta.parent.name: load(meta.parent) for meta in sorted(Path(sys.argv[1]).glob("*/meta.json"))}
-    print("| Set | Buckets | Faulty | stuck | saturated | spike | fog | implausible_ratio | humidity_stuck |")
+    print("| Set | Buckets | Faulty |", " | ".join((*health.FAULTS, *FLAGS)), "|")
     for name, panel in panels.items():
         describe(name, panel)
     for name, panel in panels.items():

@@ -7,29 +7,34 @@ import numpy as np
 
 from dustcast_models.data.arrays import Bools, Floats, Ints
 
-PARTICLES = ("pm25", "pm10")
+_FIRST_BIT = {"pm25": 0, "pm10": 1, "tsp": 12}
+PARTICLES = tuple(_FIRST_BIT)
 
 
 class Mark(IntEnum):
-    """PM2.5's bits, gravest highest; PM10's are one place above. They are stored, so never renumber them."""
+    """PM2.5's bits; the other particles' lie above them. They are stored, so never renumber them."""
 
     FLAT = 1
     JUMPY = 4
     SPIKE = 16
     SATURATED = 64
+    REPEATED = 256
 
     def bit(self, pollutant: str) -> int:
-        return self.value << PARTICLES.index(pollutant)
+        return self.value << _FIRST_BIT[pollutant]
 
 
-# The tops of common instruments' scales, and of their 16-bit registers.
-_CEILINGS = np.array([999, 999.9, 999.99, 1000, 1999.9, 2000, 6553.5, 9999, 9999.9, 10_000], dtype=np.float32)
-LOWEST_CEILING = float(_CEILINGS[0])
-_BEYOND_AIR = {"pm25": 2_000, "pm10": 15_000}
-_LONE_SPIKE = {"pm25": 250, "pm10": 750}
-_BURST = {"pm25": 900, "pm10": 3_000}
+_SCALE_TOPS = [999, 999.9, 999.99, 1000, 1999.9, 2000, 3276.7, 6553.5, 9999, 9999.9, 10_000]
+# A beta attenuation monitor reports an error as the top of its range, less its offset of 15 or 5.
+_ERROR_VALUES = [top - offset for top in (1000, 2000, 5000, 10_000) for offset in (15, 5)]
+_CEILINGS = np.array(_SCALE_TOPS + _ERROR_VALUES, dtype=np.float32)
+LOWEST_CEILING = float(_CEILINGS.min())
+BEYOND_AIR = {"pm25": 2_000, "pm10": 15_000, "tsp": 20_000}
+_LONE_SPIKE = {"pm25": 250, "pm10": 750, "tsp": 1_500}
+_BURST = {"pm25": 900, "pm10": 3_000, "tsp": 6_000}
 _SPIKE_FACTOR = 10
-_FLAT_READINGS = 12
+# How many identical readings fill a bucket that is marked REPEATED, FLAT, or both.
+_FEW, _MANY, _VERY_MANY = 4, 12, 48
 
 
 def mark_buckets(values: Mapping[str, Floats], group: Ints, size: int) -> Ints:
@@ -47,11 +52,17 @@ def has_mark(marks: Floats, mark: Mark, pollutant: str) -> Bools:
     return (np.fmax(marks, 0).astype(np.int32) & mark.bit(pollutant)).astype(bool)
 
 
+def identical_readings(marks: Floats, pollutant: str) -> Ints:
+    """How many readings, at least, gave each bucket's value. It is 1 where they differed."""
+    repeated, flat = (has_mark(marks, mark, pollutant) for mark in (Mark.REPEATED, Mark.FLAT))
+    return np.select([repeated & flat, flat, repeated], [_VERY_MANY, _MANY, _FEW], 1)
+
+
 def off_scale(pollutant: str, values: Floats) -> Bools:
-    """Values at the top of an instrument's scale, or beyond what outdoor air holds."""
+    """An instrument's error values, those at the top of its scale, and those beyond what outdoor air holds."""
     found = values >= LOWEST_CEILING
     high = values[found]
-    found[found] = np.isin(high, _CEILINGS) | (high >= _BEYOND_AIR[pollutant])
+    found[found] = np.isin(high, _CEILINGS) | (high >= BEYOND_AIR[pollutant])
     return found
 
 
@@ -75,8 +86,10 @@ def _inspect(pollutant: str, values: Floats, group: Ints, size: int) -> dict[Mar
         spike = lone & (highest >= np.maximum(_LONE_SPIKE[pollutant], _SPIKE_FACTOR * rest)) & (mean >= rest + 10)
         calm = (total - burst_total) / (count - burst_count)
         burst = (4 * burst_count <= count) & (burst_total / burst_count >= _SPIKE_FACTOR * calm) & (mean >= 1.5 * calm)
+        identical = np.where(mean == highest, count, 0)
         return {
-            Mark.FLAT: (count >= _FLAT_READINGS) & (mean == highest),
+            Mark.REPEATED: (identical >= _VERY_MANY) | ((identical >= _FEW) & (identical < _MANY)),
+            Mark.FLAT: identical >= _MANY,
             Mark.JUMPY: lone,
             Mark.SPIKE: spike | burst,
             # One bad minute does not spoil a day's mean.

@@ -1,21 +1,23 @@
 """Sensor health. Every judgement of a bucket uses only that bucket and the day before it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from dustcast_models.data.arrays import Bools
+from dustcast_models.data.arrays import Bools, Ints
 from dustcast_models.data.channels import CHANNELS, POLLUTANTS
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.reading_flags import PARTICLES
 from dustcast_models.health.extremes import extremes
+from dustcast_models.health.jumps import jumps, off_scale
 from dustcast_models.health.lanes import partial_traffic
 from dustcast_models.health.past import value_at_latest
-from dustcast_models.health.stuck import stuck_humidity, stuck_pollutant
+from dustcast_models.health.stuck import stuck, stuck_humidity
 
 FAULTS = ("stuck", "saturated", "spike")
 
+_WEATHER = ("temperature", "pressure", "wind_speed", "rainfall")
 _COUNTS = tuple(name for name, channel in CHANNELS.items() if channel.averaging == "sum")
 # Droplets begin to swell optical readings at about 75% humidity.
 _DRY_AIR, _NEAR_SATURATED = 75, 90
@@ -23,9 +25,9 @@ _DRY_AIR, _NEAR_SATURATED = 75, 90
 _FOG_MINUTES = 12 * 60 - 1
 
 
-def faults(panel: Panel, pollutant: str) -> dict[str, Bools]:
+def faults(panel: Panel, channel: str) -> dict[str, Bools]:
     """Each kind of fault by name, as [sites, steps]: the values that must send no truck and train no model."""
-    return _faults(panel, [pollutant])
+    return _faults(panel, [channel])
 
 
 def flags(panel: Panel) -> dict[str, Bools]:
@@ -34,6 +36,7 @@ def flags(panel: Panel) -> dict[str, Bools]:
     return _faults(panel, POLLUTANTS) | {
         "fog": likely_fog(panel),
         "implausible_ratio": fine > 1.5 * coarse + 10,
+        "weather_fault": np.logical_or.reduce(list(_faults(panel, _WEATHER).values())),
         "humidity_stuck": humidity_stuck(panel),
         "partial": _widen(partial_traffic(panel), panel) if "lanes" in panel.values else _nothing(panel),
     }
@@ -41,11 +44,11 @@ def flags(panel: Panel) -> dict[str, Bools]:
 
 def clean(panel: Panel) -> Panel:
     """The panel as models see it: faulty values and the counts of partly reported traffic are missing."""
-    spoilt = {name: stuck_pollutant(panel, name) for name in POLLUTANTS if name in panel.values}
-    rows, found = extremes(panel)
-    for name in spoilt.keys() & found.keys():
-        spoilt[name][rows] |= (found[name]["saturated"] | found[name]["spike"])[
-            :, panel.length - spoilt[name].shape[1] :
+    spoilt: dict[str, Bools] = {}
+    for name, _, rows, mask in _findings(panel, (*POLLUTANTS, *_WEATHER)):
+        width = panel.values[name].shape[1]
+        spoilt.setdefault(name, np.zeros((len(panel.sites), width), dtype=bool))[rows] |= mask[
+            :, mask.shape[1] - width :
         ]
     if "lanes" in panel.values:
         spoilt |= dict.fromkeys(panel.values.keys() & _COUNTS, partial_traffic(panel))
@@ -73,7 +76,7 @@ def likely_fog(panel: Panel) -> Bools:
     width = panel.values["humidity"].shape[1]
     rows = np.flatnonzero((panel.values["humidity"] >= _NEAR_SATURATED).any(axis=1))
     humidity = panel.values["humidity"][rows]
-    for name in PARTICLES:
+    for name in panel.values.keys() & PARTICLES:
         level = panel.recent(name, width)[rows]
         dry = value_at_latest(level, (humidity < _DRY_AIR) & ~np.isnan(level), _FOG_MINUTES // panel.grid.step_minutes)
         found[rows, panel.length - width :] |= (humidity >= _NEAR_SATURATED) & (
@@ -82,17 +85,24 @@ def likely_fog(panel: Panel) -> Bools:
     return found
 
 
-def _faults(panel: Panel, pollutants: Iterable[str]) -> dict[str, Bools]:
+def _faults(panel: Panel, channels: Iterable[str]) -> dict[str, Bools]:
     kinds = {kind: _nothing(panel) for kind in FAULTS}
-    present = panel.values.keys() & pollutants
-    for name in present:
-        kinds["stuck"] |= _widen(stuck_pollutant(panel, name), panel)
-    if particles := present & set(PARTICLES):
-        rows, found = extremes(panel)
-        for name in particles:
-            for kind, mask in found[name].items():
-                kinds[kind][rows] |= mask
+    for _, kind, rows, mask in _findings(panel, channels):
+        kinds[kind][rows, panel.length - mask.shape[1] :] |= mask
     return kinds
+
+
+def _findings(panel: Panel, channels: Iterable[str]) -> Iterator[tuple[str, str, Ints | slice, Bools]]:
+    """A channel, a kind of fault, some rows, and where in their latest buckets they have it."""
+    present, every = panel.values.keys() & channels & {*POLLUTANTS, *_WEATHER}, slice(None)
+    for name in present:
+        yield name, "stuck", every, stuck(panel, name)
+    for name in present.difference(PARTICLES):
+        yield name, "saturated", every, off_scale(name, panel.values[name])
+        yield name, "spike", every, jumps(name, panel.values[name], panel.grid)
+    if particles := present.intersection(PARTICLES):
+        rows, found = extremes(panel)
+        yield from ((name, kind, rows, mask) for name in particles for kind, mask in found[name].items())
 
 
 def _nothing(panel: Panel) -> Bools:

@@ -80,8 +80,10 @@ def test_one_bad_minute_does_not_spoil_a_day():
         pytest.param(np.r_[wobble(30, 60), wobble(800, 240)], 7, id="dust storm"),
         pytest.param(np.repeat(wobble(700, 30), 60), 2.1, id="hourly held"),
         pytest.param(np.r_[wobble(3, 600), np.zeros(1200), wobble(1, 60)], 1, id="clean air"),
-        pytest.param(np.full(8 * 60, 80.0), 2, id="test gateway"),
-        pytest.param(np.r_[np.full(180, 20.0), np.full(240, 500.0)], 1, id="test gateway steps up"),
+        pytest.param(np.repeat(wobble(70, 30), 60)[7:], 2.1, id="hourly held, off the hour"),
+        pytest.param(np.repeat([60, 62, 65, 61, 63, 63, 63, 70], 60), 2, id="hourly held, repeating by chance"),
+        pytest.param(np.full(180, 80.0), 2, id="test gateway"),
+        pytest.param(np.r_[np.full(180, 20.0), np.full(180, 500.0)], 1, id="test gateway steps up"),
     ],
 )
 @pytest.mark.parametrize("step", [15, 60])
@@ -90,10 +92,69 @@ def test_real_air_is_no_fault(fine, ratio, step):
     assert faulty(panel) == faulty(panel, "pm10") == []
 
 
-@pytest.mark.parametrize(("step", "first"), [(15, 24 + 23), (60, 6 + 7)])
+@pytest.mark.parametrize(("step", "first"), [(15, 24 + 3), (60, 6 + 1)])
 def test_a_sensor_that_freezes_is_stuck_until_it_moves(step, first):
     panel = from_readings(step=step, pm25=np.r_[wobble(20, 360), np.full(720, 55.5), wobble(20, 60)])
     assert where(panel, "stuck") == list(range(first, 1080 // step))
+
+
+@pytest.mark.parametrize(
+    ("channels", "every", "first"),
+    [
+        pytest.param({"pm25": np.full(240, 87.3)}, 60, 4, id="never moved"),
+        pytest.param({"pm25": np.full(240, 80), "pm10": np.full(240, 160)}, 60, 14, id="round numbers"),
+        pytest.param({"tsp": np.r_[wobble(300, 60), np.full(180, 412)]}, 60, 4 + 3, id="tsp"),
+        pytest.param({"pm25": np.r_[wobble(30, 20), np.full(80, 44)]}, 180, 4 + 11, id="every three minutes"),
+        pytest.param({"pm25": np.r_[wobble(30, 8), np.full(30, 44)]}, 900, 8 + 23, id="one reading a bucket"),
+        pytest.param({"pm25": np.repeat(np.r_[wobble(30, 5), [44] * 7], 60)}, 60, 20 + 23, id="holds each hour"),
+        pytest.param(
+            dict.fromkeys(("pm25", "pm10"), np.repeat(np.r_[wobble(30, 5), [44] * 4], 60)), 60, 20 + 14, id="both held"
+        ),
+    ],
+)
+def test_a_frozen_feed_is_judged_by_its_count_of_readings_and_its_usual_ways(channels, every, first):
+    panel = from_readings(every=every, **channels)
+    assert faulty(panel, next(iter(channels))) == list(range(first, panel.length))
+
+
+@pytest.mark.parametrize("minutes", [15, 30])
+@pytest.mark.parametrize("name", ["pm25", "pm10", "tsp"])
+@pytest.mark.parametrize("value", [985, 995, 4985, 9999])
+def test_an_instruments_error_value_is_a_fault(value, name, minutes):
+    panel = from_readings(**{name: np.r_[wobble(30, 60), np.full(minutes, value), wobble(30, 30)]})
+    assert faulty(panel, name) == list(range(4, 4 + minutes // 15))
+
+
+@pytest.mark.parametrize("step", [15, 60])
+def test_a_ceiling_that_the_air_climbed_to_is_believed(step):
+    storm = np.r_[wobble(40, 60), np.linspace(40, 1300, 150), wobble(1300, 210)]
+    panel = from_readings(step=step, pm25=storm / 4, pm10=np.minimum(storm, 1000))
+    assert faulty(panel) == faulty(panel, "pm10") == []
+    assert health.clean(panel).channel("pm10")[0, -1] == 1000
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "expected"),
+    [
+        ("temperature", [-3, -3.1, -2.9, 45, -3, -2.8], [3]),
+        ("temperature", [-3, -3.1, -2.9, 45, -3, 45, -3], [3, 5]),
+        ("temperature", [-3, -3.1, -2.9, -3, 45, 45.1, 44.8, -3], [4, 5, 6]),
+        ("temperature", [-3, -3.1, np.nan, np.nan, 45], [4]),
+        ("temperature", [20, 20.1, 19.9, 8, 7.5, 7], [3]),
+        ("temperature", [-3, -1, 2, 6, 11], []),
+        ("temperature", [12.5] * 73, [71, 72]),
+        ("wind_speed", [2, 3, 99.9, 99.9, 2], [2, 3]),
+        ("wind_speed", [0] * 96, []),
+        ("rainfall", [0, 2.5, 0, 9.99], [3]),
+        ("no2", [40, 44, 999, 999, 41], [2, 3]),
+        ("no2", [40, 44, 700, 41], [2]),
+    ],
+)
+def test_gas_and_weather_sensors_are_checked_too(name, values, expected):
+    panel = from_buckets(**{name: values})
+    assert faulty(panel, name) == expected
+    assert np.isnan(health.clean(panel).channel(name)[0, expected]).all()
+    assert where(panel, "weather_fault") == ([] if name == "no2" else expected)
 
 
 @pytest.mark.parametrize(("step", "after_dust", "after_clean_air"), [(15, 4 + 3, 4 + 91), (60, 1 + 1, 1 + 22)])
@@ -152,13 +213,17 @@ def troubled(seed, step):
     random = np.random.default_rng(seed)
     shape = (6, 300)
     values = {name: random.uniform(10, 99, shape) for name in ("pm25", "pm10", "no2", "humidity")}
+    values["temperature"] = random.uniform(10, 14, shape)
     values |= {"lanes": np.full(shape, 4.0), "traffic_count": np.full(shape, 300.0), "volume": np.full(shape, 9.0)}
     levels = {"lanes": [3], "traffic_count": [250], "volume": [5], "humidity": [99.9, 50], "no2": [40]}
+    levels["temperature"] = [-3, 12, 45]
     for name, held in values.items():
         for _ in range(25):
             row, start, length = random.integers(6), random.integers(300), random.choice([1, 3, 30, 80])
-            held[row, start : start + length] = random.choice([np.nan, *levels.get(name, [55, 180, 900, 999.9])])
-    return from_buckets(step=step, marks=random.choice([0, 1, 4, 16, 128], shape, p=[0.96] + [0.01] * 4), **values)
+            held[row, start : start + length] = random.choice([np.nan, *levels.get(name, [55, 87.3, 180, 900, 999.9])])
+    marks = random.choice([0, 1, 4, 16, 128], shape, p=[0.96] + [0.01] * 4)
+    marks[:3][np.diff(values["pm25"], prepend=0)[:3] == 0] = 1
+    return from_buckets(step=step, marks=marks, **values)
 
 
 @pytest.mark.parametrize("step", [15, 60, 1440])

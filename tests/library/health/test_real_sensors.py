@@ -15,4 +15,4 @@ def test_really_failed_sensors_are_caught(shared):
 def test_healthy_sensors_are_seldom_faulty(shared, name):
     panel = load(shared / "data" / name)
     flags = health.flags(panel)
-    assert np.any([flags[kind] for kind in health.FAULTS], axis=0)[panel.channel("air_count") > 0].mean() < 0.01
+    assert np.any([flags[kind] for kind in health.FAULTS], axis=0)[panel.channel("air_count") > 0].mean() < 0.005

@@ -13,22 +13,26 @@ from dustcast_models.data.channels import CHANNELS
 
 def site_list(runtime: Runtime) -> Table:
     latest, notes = runtime.history.latest(), runtime.rejections.all(runtime.clock())
+    heard = (latest.keys() | notes.keys()) - {NO_SITE}
+    stored = {site for site, edit in runtime.site_edits.current().sites.items() if edit.settings}
     rows = [
         [
             site,
-            standing_of(runtime, site, latest),
+            runtime.settings.site(site).name,
+            standing_of(runtime, site, latest) if site in heard or runtime.settings.site(site).retired else "expected",
             ", ".join(sorted(latest.get(site, ()))),
             iso(int(max(latest[site].values()))) if site in latest else None,
             sum(note.count for note in notes.get(site, ())),
             ", ".join(runtime.settings.site(site).aliases),
         ]
-        for site in sorted((latest.keys() | notes.keys()) - {NO_SITE})
+        for site in sorted(heard | stored)
     ]
-    return Table(["site", "status", "sends", "last reading", "rejections", "aliases"], rows)
+    return Table(["site", "name", "status", "sends", "last reading", "rejections", "aliases"], rows)
 
 
 def diagnostic_tables(found: Diagnostics) -> Iterator[Table]:
-    known_as = f" (also {', '.join(found.aliases)})" if found.aliases else ""
+    known_as = f", {found.site_name}" if found.site_name != found.site else ""
+    known_as += f" (also {', '.join(found.aliases)})" if found.aliases else ""
     yield Table(
         ["kind", "lane", "per minute", "readings", "longest gap, s", "last reading", "fields"],
         [
@@ -64,7 +68,9 @@ def diagnostic_tables(found: Diagnostics) -> Iterator[Table]:
 
 
 def rejection_table(rejections: Sequence[RecentRejection]) -> Table:
-    rows = [[_time(each.last_at), each.site, each.kind, each.field, each.count, each.reason] for each in rejections]
+    rows = [
+        [_time(each.last_at), each.site_name, each.kind, each.field, each.count, each.reason] for each in rejections
+    ]
     return Table(["last rejected", "site", "kind", "field", "count", "reason"], rows)
 
 

@@ -1,14 +1,18 @@
 """dustcast sites"""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from dustcast.cli.options import Opened, with_redis, with_runtime
+from dustcast.cli.read_options import reads_files
+from dustcast.core.positions import Datum
+from dustcast.readings.files.options import ReadOptions
 
 app = typer.Typer()
 sites = typer.Typer(no_args_is_help=True)
-app.add_typer(sites, name="sites", help="Look into sites, and rename, retire, delete or correct them.")
+app.add_typer(sites, name="sites", help="Look into sites, and import, rename, retire, delete or correct them.")
 
 Site = Annotated[str, typer.Argument(metavar="SITE")]
 _BY = "the command line"
@@ -20,7 +24,7 @@ _TIME = "A date or an ISO 8601 time, in the site's zone unless it has an offset;
 def list_sites(runtime: Opened) -> None:
     """Show every site.
 
-    That includes those that are retired or have had all their readings refused.
+    That includes those that are retired, have had all their readings refused, or were imported and have sent nothing.
     """
     from dustcast.cli.site_tables import site_list
     from dustcast.core.render.tables import print_table
@@ -60,6 +64,45 @@ def rejections(runtime: Opened, limit: Annotated[int, typer.Option(min=1)] = 50)
     from dustcast.operations.sites.diagnostics import recent_rejections
 
     print_table(rejection_table(recent_rejections(runtime, limit)))
+
+
+@sites.command("import")
+@with_redis
+@reads_files
+def import_sites(
+    runtime: Opened,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A spreadsheet with a row for each site.")],
+    reading: ReadOptions,
+    datum: Annotated[
+        Datum | None, typer.Option(help="What the positions are in. [default: as the file says, or defaults.datum]")
+    ] = None,
+) -> None:
+    """Store sites' names, positions, groups, thresholds and devices.
+
+    All of the file is stored, or none. An empty cell changes nothing.
+    """
+    from dustcast.operations.sites.configure import configure
+    from dustcast.readings.files.report import printable
+    from dustcast.readings.files.site_table import read_site_table
+
+    table = read_site_table(file, reading, runtime.settings, datum)
+    altered = configure(runtime, table.sites, _BY)
+    typer.echo("\n".join(printable(f"  {note}") for note in table.notes))
+    typer.echo(f"Sites read: {len(table.sites):,}. Changed: {len(altered):,}.")
+
+
+@sites.command()
+@with_redis
+def unset(
+    runtime: Opened, site: Site, names: Annotated[list[str], typer.Argument(metavar="SETTING...", help="Such as name.")]
+) -> None:
+    """Take away a site's stored settings, so that those of the configuration file apply."""
+    from dustcast.operations.sites.configure import configure
+    from dustcast_models.errors import DustcastError
+
+    if not configure(runtime, {site: dict.fromkeys(names)}, _BY):
+        raise DustcastError(f"{site} has no stored {' or '.join(names)}")
+    typer.echo(f"Unset {', '.join(names)} for {site}.")
 
 
 @sites.command()

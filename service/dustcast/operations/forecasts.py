@@ -31,6 +31,7 @@ class Point(BaseModel):
 
 class SiteForecast(BaseModel):
     site: str
+    site_name: str
     origin: datetime = Field(description="The forecast uses only readings before this.")
     issued_at: datetime
     model: str = Field(description="The forecaster that really made it.")
@@ -59,6 +60,7 @@ def forecast_of(runtime: Runtime, site: str) -> SiteForecast:
     stale = silent or not is_usable(settings, stored.origin, stored.step_minutes, now)
     return SiteForecast(
         site=site,
+        site_name=runtime.settings.name(site),
         origin=utc(stored.origin),
         issued_at=utc(stored.issued_at),
         model=stored.model,

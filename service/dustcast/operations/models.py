@@ -12,6 +12,7 @@ from dustcast_models.modelling.readiness import readiness
 
 class SiteModel(BaseModel):
     site: str
+    site_name: str
     model: str | None = Field(description="The forecaster that made the site's latest forecast; null if it has none.")
     version: str | None = Field(description="The registered version that serves it, if one does.")
     inputs: list[str] = Field(description="The channels with a usable value in the day before that forecast's origin.")
@@ -43,6 +44,7 @@ def site_model(runtime: Runtime, site: str) -> SiteModel:
     failure = runtime.skill.failure(site)
     return SiteModel(
         site=site,
+        site_name=runtime.settings.name(site),
         model=stored.model if stored else None,
         version=serving.id if serving and served else None,
         inputs=list(ready.inputs),

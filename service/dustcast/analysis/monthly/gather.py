@@ -40,6 +40,7 @@ class Findings:
     targets: tuple[str, ...]
     work: Work
     sites: dict[str, SiteMonth] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)
     skill: dict[tuple[str, int], np.ndarray] = field(default_factory=dict)
     models: Counter[str] = field(default_factory=Counter)
 
@@ -68,6 +69,7 @@ def gather(runtime: Runtime, month: Month, sites: Collection[str] = (), progress
     # One that had fallen silent is shown as empty. One that had yet to begin is not shown.
     for site in sites or [site for site, time in latest.items() if time < month.start]:
         findings.sites.setdefault(site, SiteMonth(Air(0, 0, {}), Work()))
+    findings.names = {site: name for site in findings.sites if (name := runtime.settings.site(site).name)}
     return findings
 
 

@@ -47,7 +47,7 @@ def site_table(findings: Findings) -> Table:
     )
     rows = [
         [
-            name,
+            f"{findings.names[name]} ({name})" if name in findings.names else name,
             _percent(site.air.complete),
             _percent(site.air.faulty),
             *(cell for target in targets for cell in _exposure(site, target)),

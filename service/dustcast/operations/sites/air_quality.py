@@ -28,6 +28,7 @@ _EXPECTED = FORECAST_FIELDS.index("expected")
 
 class Level(BaseModel):
     site: str | None = None
+    site_name: str | None = None
     valid_at: datetime | None = Field(default=None, description="The end of the hour, or day, that it describes.")
     index: int | None = Field(default=None, description="Null when the standard withholds it for lack of data.")
     category: str | None = None
@@ -67,11 +68,11 @@ def site_aqi(runtime: Runtime, site: str, standard: StandardName) -> SiteAqi:
     panel = site_panel(runtime.history, site, range(last - 3 * grid.steps_per_day - 1, last + 1))
     columns, fresh = _latest_columns(runtime, panel, now)
     if columns[0] < 0:
-        return SiteAqi(site=site, standard=standard, stale=silent)
+        return SiteAqi(site=site, site_name=runtime.settings.name(site), standard=standard, stale=silent)
     stuck, stored = _last_known(panel, int(columns[0])), runtime.forecasts.latest(site)
     cleaned = sound_pollutants(panel)
     panel = replace(cleaned, values={**cleaned.values, **{name: panel.values[name] for name in stuck}})
-    level = _level(standard, measured_indices(standard, panel, columns), (0, 0), site, panel.ends[columns[0]])
+    level = _level(runtime, standard, measured_indices(standard, panel, columns), (0, 0), site, panel.ends[columns[0]])
     stale = bool(stuck) or not fresh[0]
     ahead = () if stale else _highest_ahead(runtime, standard, panel, {site: stored} if stored else {}, now)
     return SiteAqi(**dict(level), standard=standard, stale=stale, stuck=stuck, forecast=[level for _, level in ahead])
@@ -94,7 +95,7 @@ def highest_aqi(runtime: Runtime, standard: StandardName) -> HighestAqi:
             panel = sound_pollutants(whole).take(rows)
             indices = measured_indices(standard, panel, columns[rows])
             row = _highest_row(indices, 0)
-            level = _level(standard, indices, (row, 0), panel.sites[row], panel.ends[columns[rows[row]]])
+            level = _level(runtime, standard, indices, (row, 0), panel.sites[row], panel.ends[columns[rows[row]]])
             highest = max(highest, level, key=lambda level: level.rank)
             for lead, level in _highest_ahead(runtime, standard, panel, forecasts, now):
                 ahead[lead] = max(ahead.get(lead, level), level, key=lambda level: level.rank)
@@ -153,7 +154,10 @@ def _highest_ahead(
         row = _highest_row(indices, position)
         if not np.isnan(indices.highest[row, position]):
             end = panel.grid.end(panel.span.stop - 1 + step)
-            yield step * panel.grid.step_minutes, _level(standard, indices, (row, position), panel.sites[row], end)
+            yield (
+                step * panel.grid.step_minutes,
+                _level(runtime, standard, indices, (row, position), panel.sites[row], end),
+            )
 
 
 def _highest_row(indices: Indices, position: int) -> int:
@@ -161,7 +165,9 @@ def _highest_row(indices: Indices, position: int) -> int:
     return int(np.lexsort(keys)[-1])
 
 
-def _level(name: StandardName, indices: Indices, cell: tuple[int, int], site: str, end: np.ndarray) -> Level:
+def _level(
+    runtime: Runtime, name: StandardName, indices: Indices, cell: tuple[int, int], site: str, end: np.ndarray
+) -> Level:
     def known(figures: Mapping[str, Doubles]) -> dict[str, int]:
         return {pollutant: int(sub[cell]) for pollutant, sub in figures.items() if not np.isnan(sub[cell])}
 
@@ -173,6 +179,7 @@ def _level(name: StandardName, indices: Indices, cell: tuple[int, int], site: st
     primaries = [pollutant for pollutant, sub in subs.items() if named and sub == highest]
     return Level(
         site=site,
+        site_name=runtime.settings.name(site),
         valid_at=utc(int(end)),
         index=index,
         category=category.name if category else None,

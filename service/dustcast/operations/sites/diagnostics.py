@@ -47,6 +47,7 @@ class Timing(BaseModel):
 
 class RecentRejection(BaseModel):
     site: str | None = Field(description="Null if the reading named no site.")
+    site_name: str | None
     kind: str
     field: str | None
     cause: str
@@ -65,6 +66,7 @@ class NumberedExclusion(BaseModel):
 
 class Diagnostics(BaseModel):
     site: str
+    site_name: str
     status: Standing = Field(description="`refused` if none of the site's readings has been usable.")
     aliases: list[str]
     lanes: list[Lane]
@@ -100,18 +102,19 @@ def diagnose(runtime: Runtime, name: str) -> Diagnostics:
             timing.append(found)
     return Diagnostics(
         site=site,
+        site_name=runtime.settings.name(site),
         status=standing_of(runtime, site, {site: latest} if latest else {}),
         aliases=list(own.aliases),
         lanes=lanes,
         timing=timing,
         unknown_fields=sorted({note.field for note in notes if note.cause == "unknown_field"}),
-        rejections=_shown({site: notes}),
+        rejections=_shown(runtime, {site: notes}),
         exclusions=exclusions_of(runtime, site),
     )
 
 
 def recent_rejections(runtime: Runtime, limit: int) -> list[RecentRejection]:
-    return _shown(runtime.rejections.all(runtime.clock()), limit)
+    return _shown(runtime, runtime.rejections.all(runtime.clock()), limit)
 
 
 def exclusions_of(runtime: Runtime, site: str) -> list[NumberedExclusion]:
@@ -125,11 +128,12 @@ def exclusions_of(runtime: Runtime, site: str) -> list[NumberedExclusion]:
     return found
 
 
-def _shown(notes: dict[str, list[Note]], limit: int | None = None) -> list[RecentRejection]:
+def _shown(runtime: Runtime, notes: dict[str, list[Note]], limit: int | None = None) -> list[RecentRejection]:
     newest = sorted(((site, note) for site, own in notes.items() for note in own), key=lambda pair: -pair[1].last_at)
     return [
         RecentRejection(
             site=site or None,
+            site_name=runtime.settings.name(site) or None,
             kind=note.kind,
             field=note.field or None,
             cause=note.cause,

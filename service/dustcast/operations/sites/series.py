@@ -33,6 +33,7 @@ def series_of(runtime: Runtime, site: str, start: float | None, end: float | Non
     shown = slice(low, min(high, low + MAX_BUCKETS))
     return {
         "site": site,
+        "site_name": runtime.settings.name(site),
         "step_minutes": grid.step_minutes,
         "buckets": _buckets(panel, shown) if high else [],
         "next": iso(int(panel.ends[shown.stop - 1])) if shown.stop < high else None,

@@ -22,6 +22,7 @@ NO_SITE = problems({404: "There is no such site."})
 
 class Site(BaseModel):
     id: str
+    name: str = Field(description="The display name, or else the id.")
     status: Standing
     last_reading_at: datetime
 
@@ -39,6 +40,7 @@ Bucket = create_model("Bucket", end=datetime, air_count=int, traffic_count=int, 
 
 class Series(BaseModel):
     site: str
+    site_name: str
     step_minutes: int
     buckets: list[Bucket]
     next: datetime | None = Field(description=f"After {MAX_BUCKETS:,} buckets: pass this as `from` to get the rest.")
@@ -56,7 +58,12 @@ def list_sites(
     # In hexadecimal, a cursor needs no escaping and sorts as its id does.
     ids = sorted(site for site in roster if site.encode().hex() > after)
     sites = [
-        Site(id=site, status=standing_of(runtime, site, roster), last_reading_at=utc(max(roster[site].values())))
+        Site(
+            id=site,
+            name=runtime.settings.name(site),
+            status=standing_of(runtime, site, roster),
+            last_reading_at=utc(max(roster[site].values())),
+        )
         for site in ids[:limit]
     ]
     return SitePage(sites=sites, next=sites[-1].id.encode().hex() if len(ids) > limit else None)

@@ -50,9 +50,9 @@ class PlanView:
 def site_marks(rows: Sequence[Row]) -> list[Mark]:
     return [
         Mark(
-            Place(name=row.site, latitude=row.settings.latitude, longitude=row.settings.longitude),
+            Place(name=row.settings.name or row.site, latitude=row.settings.latitude, longitude=row.settings.longitude),
             row.tone,
-            f"{row.site}: {row.label}",
+            f"{row.settings.name or row.site}: {row.label}",
             site_address(row.site),
         )
         for row in rows

@@ -32,6 +32,7 @@ def page(asking: PageRequest, template: str, **values: object) -> Response:
         "now": asking.now,
         "timezone": settings.defaults.timezone or "UTC",
         "banner": settings.banner,
+        "name_of": settings.name,
         "trucks": list(settings.fleet.trucks) if settings.fleet else [],
         "standard": chosen_standard(asking),
         "address": address,

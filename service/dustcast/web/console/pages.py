@@ -50,7 +50,9 @@ def overview(asking: SignedIn, find: str = "", number: PageNumber = 1) -> Respon
     tasks = tasks_of((alert for alert in recent if not alert.resolved_at), runtime.settings, asking.now, plan)
     snapshot = snapshot_at(runtime, asking.now)
     rows = ranked_sites(runtime, snapshot, tasks, asking.now)
-    listed = _paged([row for row in rows if _matches(find, row.site, *row.settings.groups)], number)
+    listed = _paged(
+        [row for row in rows if _matches(find, row.site, row.settings.name or "", *row.settings.groups)], number
+    )
     return page(
         asking,
         "overview.html",
@@ -76,8 +78,11 @@ def queue(asking: SignedIn, stage: Stage | None = None, find: str = "", number: 
     if stage == "resolved":
         ended = runtime.alerts.page(AlertFilter(state="resolved"), _LATEST_RESOLVED)
         tasks = [Task(alert, "resolved") for alert in ended]
+    name_of = runtime.settings.name
     chosen = [
-        task for task in tasks if stage in (None, task.stage) and _matches(find, task.alert.site, *task.alert.groups)
+        task
+        for task in tasks
+        if stage in (None, task.stage) and _matches(find, task.alert.site, name_of(task.alert.site), *task.alert.groups)
     ]
     stages = Counter(task.stage for task in unresolved)
     return page(
@@ -96,7 +101,8 @@ def truck(asking: SignedIn, name: Annotated[str, Query(alias="id")]) -> Response
     route = plan.route(name)
     visits = route.visits if route else ()
     stops = dict.fromkeys(call.place for call in reversed(visits) if call.job)
-    marks = [Mark(place, "stop", place.name, site_address(place.name)) for place in stops]
+    named = {place.name: place.model_copy(update={"name": asking.runtime.settings.name(place.name)}) for place in stops}
+    marks = [Mark(place, "stop", place.name, site_address(site)) for site, place in named.items()]
     called_at = {call.place.name for call in visits} | ({route.origin.name} if route else set())
     water = [mark for mark in water_marks(asking.runtime.settings) if mark.place.name in called_at]
     view = plan_view(marks, water, plan.routes)

@@ -13,11 +13,12 @@ from pydantic import BaseModel
 from dustcast.buckets.changed_buckets import following_buckets, tiles, touched_buckets
 from dustcast.buckets.corrections import correct_buckets
 from dustcast.settings.load import Settings
-from dustcast.store.archive import ROOT, Archive, Segment, despite_compaction, in_order, latest_rows
+from dustcast.store.archive import ROOT, Archive, despite_compaction, in_order, latest_rows
 from dustcast.store.blobs import Blobs
 from dustcast.store.db import SHARDS, by_shard
 from dustcast.store.log import Tail
 from dustcast.store.roster import Latest, merge_latest
+from dustcast.store.segments import Segment
 from dustcast.store.windows import split_by_grid
 from dustcast_models.data.channels import KINDS, Kind
 from dustcast_models.data.counters import difference, reach

@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from dustcast.buckets.history import History, latest_of
-from dustcast.store.archive import IMPORTS, Archive, Segment, sequence_at
+from dustcast.store.archive import IMPORTS, Archive, sequence_at
 from dustcast.store.blobs import Blobs
 from dustcast.store.db import shard_of
 from dustcast.store.roster import Latest, merge_latest
+from dustcast.store.segments import Segment
 from dustcast_models.data.channels import Kind
 
 _BUFFERED_ROWS = 1_000_000

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from dustcast.buckets.history import History
-from dustcast.store.archive import Archive, Segment
+from dustcast.store.archive import Archive
+from dustcast.store.segments import Segment
 from dustcast_models.data.grid import DAY
 
 _HOT_SEGMENTS = 8

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from dustcast.operations.runtime import Runtime
 from dustcast.planning.alert import Alert
 from dustcast.readings.files.options import Exportable
-from dustcast.store.archive import Segment
 from dustcast.store.db import by_shard
+from dustcast.store.segments import Segment
 from dustcast_models.data.readings import SCHEMAS, TIME
 from dustcast_models.data.smoothing import BUCKETS
 from dustcast_models.errors import DustcastError

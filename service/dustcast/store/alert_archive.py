@@ -56,7 +56,7 @@ class AlertArchive:
 
     def __init__(self, db: Database, blobs: Blobs) -> None:
         self._db = db
-        self.archive = Archive(blobs, "alerts", _SCHEMA, "updated_at")
+        self.archive = Archive(blobs, "alerts", _SCHEMA, "updated_at", "alert_days", follows_site=False)
 
     def file(self, shard: int) -> None:
         """Moves what waits in Redis to the archive. Two workers may both do so: readers drop the repeats."""

@@ -4,20 +4,19 @@ Every row has a `sequence`, and reads give rows in that order, so the reader can
 stored twice, as after a crash between two steps, therefore changes nothing.
 """
 
-import secrets
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
-import pyarrow.parquet as pq
 
 from dustcast.store.blobs import Blobs
-from dustcast_models.data.readings import TIME, seconds
+from dustcast.store.damage import damaged_files, set_aside
+from dustcast.store.segments import UNREADABLE, Segment, pack
+from dustcast_models.data.readings import TIME
 
 ROOT = "archive/v1"
 IMPORTS = f"{ROOT}/imports"
@@ -26,7 +25,7 @@ SEQUENCE_BITS = 20
 FULL_ROWS = 250_000
 
 _FAN_IN = 8
-_ROW_GROUP = 32_768
+_PARQUET = ds.ParquetFileFormat(page_checksum_verification=True)
 
 T = TypeVar("T")
 
@@ -40,62 +39,32 @@ def arrival_of(sequence: int) -> float:
     return (sequence >> SEQUENCE_BITS) / 1000
 
 
-@dataclass(frozen=True)
-class Segment:
-    """Its name holds all this, so choosing segments opens none. `source` is "live", "merged" or an import's id."""
-
-    sequence: int
-    earliest: int
-    latest: int
-    rows: int
-    source: str
-    token: str
-
-    @classmethod
-    def parse(cls, name: str) -> Self:
-        sequence, earliest, latest, rows, source, token = name.removesuffix(".parquet").split("_")
-        return cls(int(sequence), int(earliest), int(latest), int(rows), source, token)
-
-    @property
-    def name(self) -> str:
-        return f"{self.sequence:019}_{self.earliest}_{self.latest}_{self.rows}_{self.source}_{self.token}.parquet"
-
-    @property
-    def imported(self) -> bool:
-        return self.source not in ("live", "merged")
+class SetAsideError(OSError):
+    """A segment was found damaged and is out of the way, so the same work can be tried again."""
 
 
 class Archive:
-    """`schema` has a `site` column and the time column named by `time`. Time bounds are [start, end) in seconds."""
+    """`schema` has a `site` column and the time column named by `time`. Time bounds are [start, end) in seconds.
 
-    def __init__(self, blobs: Blobs, name: str, schema: pa.Schema, time: str) -> None:
-        self.name, self.time = name, time
+    Making one enrols it in `blobs.archives`, where upkeep and the edits of sites find it. `kept` names its setting
+    in [retention]. If it `follows_site`, its rows lie in their site's shard, and are renamed and deleted with the site.
+    A column that is added to the schema later is null in the segments from before.
+    """
+
+    def __init__(
+        self, blobs: Blobs, name: str, schema: pa.Schema, time: str, kept: str | None = None, follows_site: bool = True
+    ) -> None:
+        self.name, self.time, self.kept, self.follows_site = name, time, kept, follows_site
         self.schema = schema.append(pa.field("sequence", pa.int64()))
         self._blobs = blobs
+        blobs.archives[name] = self
 
     def append(self, shard: int, table: pa.Table, sequence: int | None = None, source: str = "live") -> Segment:
         """Writes a table of one or more rows. Give `sequence` unless the table has that column."""
         if sequence is not None:
             table = table.append_column("sequence", pa.array(np.full(len(table), sequence)))
-        times = seconds(table[self.time])
-        newest = pc.max(table["sequence"]).as_py()
-        segment = Segment(newest, int(times.min()), int(times.max()), len(table), source, secrets.token_hex(4))
-        if len(table) > _ROW_GROUP:
-            # Sorted, so that a read of one site can skip row groups.
-            table = table.take(_order_by_site(table["site"]))
-        text = [field.name for field in self.schema if pa.types.is_string(field.type)]
-        sink = pa.BufferOutputStream()
-        pq.write_table(
-            table,
-            sink,
-            row_group_size=_ROW_GROUP,
-            compression="zstd",
-            compression_level=1,
-            use_dictionary=text,
-            write_statistics=["site", self.time],
-            store_schema=False,
-        )
-        self._blobs.put(self._name(shard, segment), sink.getvalue())
+        segment, data = pack(table, self.time, source)
+        self._blobs.put(self._name(shard, segment), data)
         return segment
 
     def segments(self, shard: int) -> list[Segment]:
@@ -104,18 +73,19 @@ class Archive:
         committed = set(self._blobs.names(IMPORTS)) if any(segment.imported for segment in found) else set()
         return [segment for segment in found if not segment.imported or segment.source in committed]
 
+    def lost(self, shard: int) -> list[Segment]:
+        """Those that were damaged, and have been set aside."""
+        return _segments_among(damaged_files(self._blobs, self._folder(shard)))
+
     def read(
         self, shard: int, sites: Collection[str] | None = None, start: float | None = None, end: float | None = None
     ) -> pa.Table:
-        def attempt() -> pa.Table:
-            wanted = [
-                segment
-                for segment in self.segments(shard)
-                if (start is None or segment.latest + 1 > start) and (end is None or segment.earliest < end)
-            ]
-            return self.load(shard, wanted, self.selection(sites, start, end))
+        return despite_compaction(lambda: self.read_once(shard, sites, start, end))
 
-        return in_order(despite_compaction(attempt))
+    def read_once(self, shard: int, sites: Collection[str] | None, start: float | None, end: float | None) -> pa.Table:
+        """For a caller that repeats more than this one read, with `despite_compaction`."""
+        wanted = [segment for segment in self.segments(shard) if segment.overlaps(start, end)]
+        return in_order(self.load(shard, wanted, self.selection(sites, start, end)))
 
     def load(
         self,
@@ -124,9 +94,20 @@ class Archive:
         selection: pc.Expression | None = None,
         columns: list[str] | None = None,
     ) -> pa.Table:
+        """Raises what `despite_compaction` looks for, if a segment is gone or damaged."""
         paths = [self._blobs.path(self._name(shard, segment)) for segment in segments]
-        files = ds.FileSystemDataset.from_paths(paths, self.schema, ds.ParquetFileFormat(), self._blobs.filesystem)
-        return files.to_table(filter=selection, columns=columns)
+        files = ds.FileSystemDataset.from_paths(paths, self.schema, _PARQUET, self._blobs.filesystem)
+        try:
+            table = files.to_table(filter=selection, columns=columns)
+        except FileNotFoundError:
+            raise
+        except UNREADABLE as error:
+            # Arrow's errors do not tell a bad file from a bad connection.
+            self._verify(shard, segments)
+            raise OSError(f"cannot read {self._folder(shard)}: {error}") from error
+        if any(table[name].null_count for name in {"site", self.time, "sequence"}.intersection(table.column_names)):
+            self._verify(shard, segments)
+        return table
 
     def selection(self, sites: Collection[str] | None, start: float | None, end: float | None) -> pc.Expression:
         chosen = pc.scalar(True)
@@ -150,14 +131,14 @@ class Archive:
             while len(alike) >= _FAN_IN:
                 count = max(_FAN_IN, int(np.searchsorted(np.cumsum([each.rows for each in alike]), FULL_ROWS)))
                 group, alike = alike[:count], alike[count:]
-                self._replace(shard, group, self.load(shard, group), "merged")
+                self._rewrite(shard, group, None, "merged")
 
     def remove(self, shard: int, selection: pc.Expression, segments: Iterable[Segment] | None = None) -> None:
         """Deletes the chosen rows, rewriting only the segments that hold some."""
         for segment in self.segments(shard) if segments is None else segments:
             if len(self.load(shard, [segment], selection, ["site"])):
                 source = "merged" if segment.source == "merged" else "live"
-                self._replace(shard, [segment], self.load(shard, [segment], ~selection), source)
+                self._rewrite(shard, [segment], ~selection, source)
 
     def expire(self, shard: int, before: float, segments: Sequence[Segment]) -> None:
         for segment in segments:
@@ -168,7 +149,7 @@ class Archive:
 
     def sweep(self, shard: int, before: float) -> None:
         """Deletes what was left by writes and imports that began before `before` and were killed."""
-        self._blobs.drop_unfinished(f"{ROOT}/{self.name}/{shard:02}", before)
+        self._blobs.drop_unfinished(self._folder(shard), before)
         for segment in set(self._listed(shard)) - set(self.segments(shard)):
             if segment.imported and arrival_of(segment.sequence) < before:
                 self.delete(shard, segment)
@@ -176,18 +157,34 @@ class Archive:
     def delete(self, shard: int, segment: Segment) -> None:
         self._blobs.delete(self._name(shard, segment))
 
-    def _replace(self, shard: int, old: Sequence[Segment], table: pa.Table, source: str) -> None:
-        if len(table):
+    def _rewrite(self, shard: int, old: Sequence[Segment], kept: pc.Expression | None, source: str) -> None:
+        # Damage that went unnoticed here would get a sound checksum.
+        self._verify(shard, old)
+        if len(table := self.load(shard, old, kept)):
             self.append(shard, table, source=source)
         for segment in old:
             self.delete(shard, segment)
 
+    def _verify(self, shard: int, segments: Sequence[Segment]) -> None:
+        damaged = []
+        for segment in segments:
+            name = self._name(shard, segment)
+            if (data := self._blobs.get(name)) is None:
+                raise FileNotFoundError(name)
+            if fault := segment.fault(data):
+                set_aside(self._blobs, name, data, fault)
+                damaged.append(name)
+        if damaged:
+            raise SetAsideError(f"{', '.join(damaged)} was damaged, and has been set aside")
+
     def _listed(self, shard: int) -> list[Segment]:
-        names = self._blobs.names(f"{ROOT}/{self.name}/{shard:02}")
-        return [Segment.parse(name) for name in names if name.endswith(".parquet")]
+        return _segments_among(self._blobs.names(self._folder(shard)))
+
+    def _folder(self, shard: int) -> str:
+        return f"{ROOT}/{self.name}/{shard:02}"
 
     def _name(self, shard: int, segment: Segment) -> str:
-        return f"{ROOT}/{self.name}/{shard:02}/{segment.name}"
+        return f"{self._folder(shard)}/{segment.name}"
 
 
 def in_order(table: pa.Table) -> pa.Table:
@@ -202,17 +199,18 @@ def latest_rows(table: pa.Table, identity: list[str]) -> pa.Table:
     return table if len(last) == len(table) else table.take(last)
 
 
-def despite_compaction(read: Callable[[], T]) -> T:
-    """Reads again if a segment was merged away between being listed and being opened."""
-    for _ in range(4):
+def despite_compaction(work: Callable[[], T]) -> T:
+    """Tries again if a segment was merged away between being listed and being opened, or was set aside."""
+    misses = 0
+    while True:
         try:
-            return read()
-        except FileNotFoundError:
+            return work()
+        except SetAsideError:
             continue
-    return read()
+        except FileNotFoundError:
+            if (misses := misses + 1) > 4:
+                raise
 
 
-def _order_by_site(sites: pa.ChunkedArray) -> np.ndarray:
-    coded = sites.combine_chunks().dictionary_encode()
-    ranks = pc.rank(coded.dictionary).to_numpy().astype(np.min_scalar_type(len(coded.dictionary)))
-    return np.argsort(ranks[coded.indices.to_numpy()], kind="stable")
+def _segments_among(names: Iterable[str]) -> list[Segment]:
+    return [segment for segment in map(Segment.parse, names) if segment]

@@ -5,12 +5,21 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import pyarrow as pa
 from pyarrow import fs
 
+from dustcast.store.leases import require_leases
 from dustcast_models.errors import DustcastError
+
+if TYPE_CHECKING:
+    from dustcast.store.archive import Archive
+
+# The one folder that people may remove.
+DAMAGED = "damaged"
+
+_READ_ATTEMPTS = 5
 
 
 class Blobs:
@@ -25,28 +34,67 @@ class Blobs:
                 self.filesystem, self._root = fs.FileSystem.from_uri(location)
             except pa.ArrowException:
                 raise DustcastError("storage_url must be a folder, or look like s3://bucket/prefix") from None
+        self.local = isinstance(self.filesystem, fs.LocalFileSystem)
+        self.archives: dict[str, Archive] = {}
+        self._folders_seen: frozenset[str] = frozenset()
 
     def path(self, name: str) -> str:
-        return f"{self._root}/{name}"
+        return f"{self._root}/{name}".rstrip("/")
 
     def put(self, name: str, data: bytes | pa.Buffer) -> None:
         """Returns once the file is durable."""
-        if isinstance(self.filesystem, fs.LocalFileSystem):
+        require_leases()
+        if self.local:
+            self.require_folders(name)
             _write_durably(Path(self.path(name)), data)
+            self.require_folders(name)
         else:
             with self.filesystem.open_output_stream(self.path(name), compression=None) as stream:
                 stream.write(data)
 
     def get(self, name: str) -> bytes | None:
         try:
-            with self.filesystem.open_input_stream(self.path(name), compression=None) as stream:
-                return bytes(stream.read())
+            return Path(self.path(name)).read_bytes() if self.local else self._download(self.path(name))
         except FileNotFoundError:
             return None
+        finally:
+            self.require_folders(name)
+
+    def require_folders(self, name: str = "") -> None:
+        """A folder that has been seen and is gone was moved or unmounted. It must not pass for empty, or be made anew.
+
+        This looks at the root and at the top folder of `name`, or without one at all that have been seen.
+        """
+        top = name.partition("/")[0]
+        for folder in {"", *([top] if name else self._folders_seen)} - {DAMAGED} if self.local else ():
+            if os.path.isdir(self.path(folder)):  # noqa: PTH112
+                self._folders_seen |= {folder}
+            elif folder in self._folders_seen:
+                raise OSError(f"the folder {self.path(folder)} has gone; put it back")
+
+    def _download(self, path: str) -> bytes:
+        """Arrow asks for the length and then for that many bytes, so an object may be replaced in between."""
+        for _ in range(_READ_ATTEMPTS):
+            with self.filesystem.open_input_stream(path, compression=None) as stream:
+                version = stream.metadata()
+                try:
+                    data = bytes(stream.read())
+                except OSError:
+                    if self._version(path) == version:
+                        raise
+                    continue
+            if self._version(path) == version:
+                return data
+        raise OSError(f"{path} keeps changing while it is read")
+
+    def _version(self, path: str) -> object:
+        with self.filesystem.open_input_stream(path, compression=None) as stream:
+            return stream.metadata()
 
     def names(self, folder: str) -> list[str]:
         """What is directly in a folder, sorted, without the folder's part."""
-        if isinstance(self.filesystem, fs.LocalFileSystem):
+        self.require_folders(folder)
+        if self.local:
             # Arrow would also stat each file, which fails if compaction has just removed it.
             try:
                 found = os.listdir(self.path(folder))  # noqa: PTH208
@@ -59,7 +107,8 @@ class Blobs:
 
     def walk(self, folder: str) -> list[str]:
         """The full name of every file in a folder or below it, sorted."""
-        if isinstance(self.filesystem, fs.LocalFileSystem):
+        self.require_folders(folder)
+        if self.local:
             paths = [f"{parent}/{name}" for parent, _, names in os.walk(self.path(folder)) for name in names]
         else:
             selector = fs.FileSelector(self.path(folder), allow_not_found=True, recursive=True)
@@ -69,13 +118,14 @@ class Blobs:
 
     def drop_unfinished(self, folder: str, before: float) -> None:
         """Removes what writers that were killed have left behind."""
-        if isinstance(self.filesystem, fs.LocalFileSystem):
+        if self.local:
             for partial in Path(self.path(folder)).glob(".*.partial"):
                 with suppress(FileNotFoundError):
                     if partial.stat().st_mtime < before:
                         partial.unlink()
 
     def delete(self, name: str) -> None:
+        require_leases()
         with suppress(FileNotFoundError):
             self.filesystem.delete_file(self.path(name))
 

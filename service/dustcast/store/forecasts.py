@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 
 from dustcast.store.archive import Archive, latest_rows, sequence_at
 from dustcast.store.blobs import Blobs
+from dustcast.store.damage import note_damaged_record
 from dustcast.store.db import SHARDS, Database, by_shard, shard_key, shard_of
+from dustcast.store.leases import require_leases
 from dustcast_models.data.arrays import Floats
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.readings import TIME, from_seconds
@@ -32,6 +34,10 @@ class StoredForecast(msgspec.Struct, array_like=True):
     targets: tuple[str, ...]
     packed: bytes
 
+    def __post_init__(self) -> None:
+        if not self.targets or len(self.packed) % (4 * len(self.targets) * len(FORECAST_FIELDS)):
+            raise ValueError("the values do not fit the targets")
+
     @property
     def values(self) -> Floats:
         """[targets, FORECAST_FIELDS, leads]; NaN for a target that the site does not measure."""
@@ -48,15 +54,15 @@ _decode = msgspec.msgpack.Decoder(StoredForecast).decode
 class Forecasts:
     def __init__(self, db: Database, blobs: Blobs) -> None:
         self._db = db
-        self.archive = Archive(blobs, "forecasts", _ARCHIVED, "origin")
+        self.archive = Archive(blobs, "forecasts", _ARCHIVED, "origin", "forecast_days")
 
     def latest(self, site: str) -> StoredForecast | None:
         stored = self._db.client.hget(_key(shard_of(site)), site)
-        return _decode(stored) if stored else None
+        return self._sound({site: stored}).get(site) if stored else None
 
     def all_latest(self, shards: Iterable[int] = range(SHARDS)) -> dict[str, StoredForecast]:
         hashes = (self._db.client.hgetall(_key(shard)) for shard in shards)
-        return {site.decode(): _decode(stored) for forecasts in hashes for site, stored in forecasts.items()}
+        return self._sound({site.decode(): stored for forecasts in hashes for site, stored in forecasts.items()})
 
     def publish(self, shard: int, panel: Panel, issued: Issued, now: float) -> None:
         forecast = issued.forecast
@@ -69,6 +75,7 @@ class Forecasts:
             for row, origin, model, block in zip(issued.origins.rows, origins, issued.models, values, strict=True)
         }
         if packed:
+            require_leases()
             self._db.client.hset(_key(shard), mapping=packed)
 
     def record(self, shard: int, panel: Panel, issued: Issued, now: float) -> None:
@@ -113,6 +120,16 @@ class Forecasts:
 
     def forget(self, site: str) -> None:
         self._db.client.hdel(_key(shard_of(site)), site)
+
+    def _sound(self, stored: dict[str, bytes]) -> dict[str, StoredForecast]:
+        found = {}
+        for site, packed in stored.items():
+            try:
+                found[site] = _decode(packed)
+            except (msgspec.DecodeError, UnicodeError):
+                note_damaged_record(self._db, f"the forecast of site {site!r}")
+                self.forget(site)
+        return found
 
 
 def _key(shard: int) -> str:

@@ -11,9 +11,10 @@ from dustcast.operations.runtime import Runtime
 from dustcast.planning.alert import Alert
 from dustcast.planning.editor import AlertEditor
 from dustcast.store.alerts import Outcome
-from dustcast.store.archive import FULL_ROWS, Archive, Segment
+from dustcast.store.archive import FULL_ROWS, Archive
 from dustcast.store.db import by_shard, shard_of
 from dustcast.store.roster import merge_latest
+from dustcast.store.segments import Segment
 
 
 def holding_data(runtime: Runtime, sites: Iterable[str]) -> list[str]:

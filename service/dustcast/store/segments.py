@@ -1,0 +1,97 @@
+"""One file of the archive: what its name says, and how it is written and verified."""
+
+import re
+import secrets
+import zlib
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from dustcast_models.data.readings import seconds
+
+# What Arrow raises for bytes that are not sound Parquet.
+UNREADABLE = (pa.ArrowException, OSError, ValueError)
+
+_NAME = re.compile(r"(\d{19})_(-?\d+)_(-?\d+)_(\d+)_([a-z0-9]+)_([0-9a-f-]+)\.parquet")
+_ROW_GROUP = 32_768
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Its name holds all this, so choosing segments opens none. `source` is "live", "merged" or an import's id.
+
+    `token` is random, and is followed by the file's CRC-32 unless release 0.1 wrote it.
+    """
+
+    sequence: int
+    earliest: int
+    latest: int
+    rows: int
+    source: str
+    token: str
+
+    @classmethod
+    def parse(cls, path: str) -> Self | None:
+        """None for any other file."""
+        found = _NAME.fullmatch(path.rpartition("/")[2])
+        return cls(int(found[1]), int(found[2]), int(found[3]), int(found[4]), found[5], found[6]) if found else None
+
+    @property
+    def name(self) -> str:
+        return f"{self.sequence:019}_{self.earliest}_{self.latest}_{self.rows}_{self.source}_{self.token}.parquet"
+
+    @property
+    def imported(self) -> bool:
+        return self.source not in ("live", "merged")
+
+    def overlaps(self, start: float | None, end: float | None) -> bool:
+        return (start is None or self.latest + 1 > start) and (end is None or self.earliest < end)
+
+    def fault(self, data: bytes) -> str | None:
+        """Why these are not the bytes that were written, if they are not."""
+        if checksum := self.token.partition("-")[2]:
+            return None if checksum == _checksum(data) else "its checksum is wrong"
+        try:
+            table = pq.ParquetFile(pa.BufferReader(data)).read()
+            table.validate(full=True)
+            whole = len(table) == self.rows and {"site", "sequence"} <= set(table.column_names)
+        except UNREADABLE:
+            return "it is not whole Parquet"
+        return None if whole else "it lacks rows or columns"
+
+
+def pack(table: pa.Table, time: str, source: str) -> tuple[Segment, pa.Buffer]:
+    """Of a table of one or more rows. `time` names its time column."""
+    times, newest = seconds(table[time]), pc.max(table["sequence"]).as_py()
+    if len(table) > _ROW_GROUP:
+        # Sorted, so that a read of one site can skip row groups.
+        table = table.take(_order_by_site(table["site"]))
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table,
+        sink,
+        row_group_size=_ROW_GROUP,
+        compression="zstd",
+        compression_level=1,
+        use_dictionary=[field.name for field in table.schema if pa.types.is_string(field.type)],
+        write_statistics=["site", time],
+        write_page_checksum=True,
+        store_schema=False,
+    )
+    data = sink.getvalue()
+    token = f"{secrets.token_hex(4)}-{_checksum(data)}"
+    return Segment(newest, int(times.min()), int(times.max()), len(table), source, token), data
+
+
+def _checksum(data: bytes | pa.Buffer) -> str:
+    return f"{zlib.crc32(data):08x}"
+
+
+def _order_by_site(sites: pa.ChunkedArray) -> np.ndarray:
+    coded = sites.combine_chunks().dictionary_encode()
+    ranks = pc.rank(coded.dictionary).to_numpy().astype(np.min_scalar_type(len(coded.dictionary)))
+    return np.argsort(ranks[coded.indices.to_numpy()], kind="stable")

@@ -32,11 +32,15 @@ def conform(table: pa.Table, kind: Kind) -> pa.Table:
 
 
 def merge_repeats(table: pa.Table, kind: Kind) -> pa.Table:
+    return merge_rows(table, IDENTITY[kind])
+
+
+def merge_rows(table: pa.Table, identity: list[str]) -> pa.Table:
     """Leaves one row an identity. For each field, the last row that gives it wins."""
-    others = [name for name in table.column_names if name not in IDENTITY[kind]]
-    if len(table.select(IDENTITY[kind]).group_by(IDENTITY[kind], use_threads=False).aggregate([])) == len(table):
+    others = [name for name in table.column_names if name not in identity]
+    if len(table.select(identity).group_by(identity, use_threads=False).aggregate([])) == len(table):
         return table
-    merged = table.group_by(IDENTITY[kind], use_threads=False).aggregate([(name, "last") for name in others])
+    merged = table.group_by(identity, use_threads=False).aggregate([(name, "last") for name in others])
     return merged.rename_columns({f"{name}_last": name for name in others}).select(table.column_names)
 
 

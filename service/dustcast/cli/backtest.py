@@ -7,7 +7,7 @@ import typer
 
 from dustcast.cli.options import Config
 from dustcast.cli.read_options import Files, reads_files
-from dustcast.cli.sources import read_panels
+from dustcast.cli.sources import SitesFile, WeatherFiles, read_panels, with_sites
 from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
@@ -22,6 +22,8 @@ def backtest(
     test_from: Annotated[str, typer.Option(metavar="TIME", help="Fit before this time, and forecast after it.")],
     out: Annotated[Path, typer.Option(help="The forecasts, as .parquet or .csv.")],
     traffic: Annotated[list[Path] | None, typer.Option(help="A file of traffic readings. Repeatable.")] = None,
+    sites: SitesFile = None,
+    weather: WeatherFiles = None,
     model: Annotated[str | None, typer.Option(help="The kind of model. [default: model.name, e-tsmixer]")] = None,
     step: Annotated[int | None, typer.Option(help="15, 60 or 1440 minutes. [default: the sites' own, 15]")] = None,
     leads: Annotated[
@@ -47,15 +49,16 @@ def backtest(
     from dustcast_models.evaluation.backtest import FORECASTS
     from dustcast_models.forecasters import forecaster_class
 
-    settings, sources = on_grid(load_settings(config), step, reading.timezone), [*files, *(traffic or ())]
+    settings = on_grid(with_sites(load_settings(config), sites), step, reading.timezone)
+    sources = [*files, *(traffic or ())]
     name, start = model or settings.model.name, parse_test_from(test_from, settings)
     # Mistakes in the options are reported before the slow part.
     format_of(out)
     parse_leads(leads, min(site.step_minutes for site in (settings.defaults, *settings.sites.values())))
     forecaster_class(name)
-    if out.resolve() in {source.resolve() for source in sources}:
+    if out.resolve() in {source.resolve() for source in (*sources, sites, *(weather or ())) if source}:
         raise DustcastError(f"--out would overwrite the readings in {out}; choose another name")
-    panels = read_panels(settings, sources, reading)
+    panels = read_panels(settings, sources, reading, weather)
     served = Counter[str]()
 
     def counted(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:

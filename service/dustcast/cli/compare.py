@@ -7,7 +7,7 @@ import typer
 
 from dustcast.cli.options import Opened, with_runtime
 from dustcast.cli.read_options import reads_files
-from dustcast.cli.sources import load_panels
+from dustcast.cli.sources import SitesFile, WeatherFiles, load_panels, with_sites
 from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
@@ -22,6 +22,8 @@ def compare(
     reading: ReadOptions,
     files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="By default, stored history.")] = None,
     traffic: Annotated[list[Path] | None, typer.Option(help="A file of traffic readings. Repeatable.")] = None,
+    sites: SitesFile = None,
+    weather: WeatherFiles = None,
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -52,10 +54,10 @@ def compare(
     from dustcast.core.render.table_files import write_tables
 
     sources = [*(files or ()), *(traffic or ())]
-    page, sheet = output_paths(out, sources)
-    runtime.settings = on_grid(runtime.settings, step, reading.timezone)
+    page, sheet = output_paths(out, [*sources, *(weather or ()), *filter(None, [sites])])
+    runtime.settings = on_grid(with_sites(runtime.settings, sites), step, reading.timezone)
     request = Request.checked(runtime.settings, models or (), targets, test_from, leads)
-    panels = load_panels(runtime, sources, reading)
+    panels = load_panels(runtime, sources, reading, weather)
     with show_progress() as progress:
         comparison, chosen = request.run(panels, max_origins, seed, progress)
     rankings = {target: comparison.ranking(target, chosen) for target in comparison.scored_targets(chosen)}

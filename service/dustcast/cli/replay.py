@@ -8,7 +8,7 @@ import typer
 from dustcast.analysis.replay import TRIP_COST
 from dustcast.cli.options import Config, DataDir
 from dustcast.cli.read_options import reads_files
-from dustcast.cli.sources import load_panels, read_panels
+from dustcast.cli.sources import SitesFile, WeatherFiles, load_panels, read_panels, with_sites
 from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
@@ -21,6 +21,8 @@ def replay(
     reading: ReadOptions,
     files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="By default, stored history.")] = None,
     traffic: Annotated[list[Path] | None, typer.Option(help="A file of traffic readings.")] = None,
+    sites: SitesFile = None,
+    weather: WeatherFiles = None,
     test_from: Annotated[
         str | None, typer.Option(help="Fit before this time and replay after it. [default: 60% of the way through]")
     ] = None,
@@ -61,13 +63,16 @@ def replay(
     if not files and (step or traffic):
         raise DustcastError("--step and --traffic go with a FILE of air readings; stored history has its own")
     runtime = None if files else Runtime.for_command(config, data_dir)
-    settings = runtime.settings if runtime else on_grid(load_settings(config), step, reading.timezone)
+    if runtime:
+        settings = runtime.settings = with_sites(runtime.settings, sites)
+    else:
+        settings = on_grid(with_sites(load_settings(config), sites), step, reading.timezone)
     if model:
         settings = settings.model_copy(update={"model": settings.model.model_copy(update={"name": model})})
     forecaster_class(settings.model.name)
     start = parse_test_from(test_from, settings) if test_from else None
 
-    panels = load_panels(runtime, (), reading) if runtime else read_panels(settings, sources, reading)
+    panels = load_panels(runtime, (), reading, weather) if runtime else read_panels(settings, sources, reading, weather)
     with show_progress() as progress:
         report = run_replay(settings, panels, start, hours, trials, trip_cost, progress)
     report.publish(out)

@@ -8,7 +8,7 @@ import typer
 
 from dustcast.cli.options import Opened, with_runtime
 from dustcast.cli.read_options import reads_files
-from dustcast.cli.sources import read_panels
+from dustcast.cli.sources import SitesFile, WeatherFiles, read_measured, read_weather, surrounded, with_sites
 from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
@@ -28,6 +28,8 @@ def train(
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="FILE", help="Readings to learn from. [default: stored history]")
     ] = None,
+    sites: SitesFile = None,
+    weather: WeatherFiles = None,
     model: Annotated[str | None, typer.Option(help="The kind of model. [default: model.name, e-tsmixer]")] = None,
     step: Annotated[int | None, typer.Option(help="15, 60 or 1440 minutes. [default: each step in use]")] = None,
     under_penalty: Annotated[
@@ -57,6 +59,8 @@ def train(
     swarm = Search(search, particles, rounds, search_seconds) if search else None
     forecaster_class(model or runtime.settings.model.name)
     choices, device = Choices(model=model, under_penalty=under_penalty), resolve_device(runtime.settings.device)
+    runtime.settings = with_sites(runtime.settings, sites)
+    forecasts = read_weather(runtime.settings, weather, reading) if weather else runtime.weather
     if files:
         steps = _read(runtime, files, reading, step)
     else:
@@ -64,8 +68,12 @@ def train(
             steps = _stored(runtime, reading, step, progress)
     runtime.make_data_dir()
     failures = []
-    for minutes, panels in steps.items():
+    for minutes, measured in steps.items():
         try:
+            if not weather:
+                with show_progress() as progress:
+                    runtime.training_history.fill_weather(measured, progress)
+            panels = surrounded(runtime.settings, measured, forecasts)
             with show_progress() as progress:
                 trained = runtime.trainer.train(panels, choices, search=swarm, device=device, progress=progress)
         except DustcastError as error:
@@ -80,7 +88,7 @@ def _read(runtime: Opened, files: list[Path], reading: ReadOptions, step: int | 
     from dustcast.buckets.history_panels import on_grid
 
     steps: dict[int, list[Panel]] = {}
-    for panel in read_panels(on_grid(runtime.settings, step, reading.timezone), files, reading):
+    for panel in read_measured(on_grid(runtime.settings, step, reading.timezone), files, reading):
         steps.setdefault(panel.grid.step_minutes, []).append(panel)
     return steps
 
@@ -104,7 +112,7 @@ def _stored(
             f"there is no air-quality history{whose} in {runtime.settings.data_dir}; give a FILE, or import one first"
         )
     found = {
-        each: runtime.training_history.panels(each, sites) for each, sites in steps.items() if step in (None, each)
+        each: runtime.training_history.measured(each, sites) for each, sites in steps.items() if step in (None, each)
     }
     progress("Reading stored history", 1)
     return found

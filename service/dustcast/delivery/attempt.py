@@ -1,16 +1,12 @@
 """One attempt at one message."""
 
 import asyncio
-import logging
-import socket
-import ssl
 from dataclasses import dataclass
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
 import httpx
 
+from dustcast.core import outgoing
 from dustcast.core.clock import Clock
 from dustcast.delivery.formats import KINDS
 from dustcast.settings.webhooks import WebhookSettings
@@ -21,10 +17,6 @@ LONGEST_PAUSE_SECONDS = 3600
 _THROTTLED_SECONDS = 5
 # A refused connection fails at once, so thousands of waiting messages would otherwise keep a core busy.
 _UNREACHABLE_SECONDS = 1
-
-# Below WARNING these log addresses, which hold the chat services' tokens.
-for _name in ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy"):
-    logging.getLogger(_name).addFilter(lambda record: record.levelno >= logging.WARNING)
 
 
 @dataclass(frozen=True)
@@ -37,18 +29,8 @@ class Result:
 
 
 def open_client() -> httpx.AsyncClient:
-    return httpx.AsyncClient(
-        headers={
-            "content-type": "application/json; charset=utf-8",
-            "accept-encoding": "identity",
-            "user-agent": "dustcast",
-        },
-        timeout=None,
-        follow_redirects=False,
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),
-        # HTTPS_PROXY and its kin are followed, but no proxy can reach this machine's own receivers.
-        mounts={"all://127.0.0.1": None, "all://localhost": None, "all://[::1]": None},
-    )
+    headers = {"content-type": "application/json; charset=utf-8", "accept-encoding": "identity"}
+    return outgoing.open_client(headers | {"user-agent": "dustcast"})
 
 
 async def send(client: httpx.AsyncClient, webhook: WebhookSettings, message: Message, clock: Clock) -> Result:
@@ -64,7 +46,9 @@ async def send(client: httpx.AsyncClient, webhook: WebhookSettings, message: Mes
     except TimeoutError:
         return Result(f"no answer within {webhook.timeout_seconds:g} s")
     except Exception as error:
-        return Result(_name_cause(error), _UNREACHABLE_SECONDS if isinstance(error, httpx.ConnectError) else 0)
+        return Result(
+            outgoing.name_cause(error, "receiver"), _UNREACHABLE_SECONDS if isinstance(error, httpx.ConnectError) else 0
+        )
 
     refusal = kind.refusal(reply)
     if response.is_success and refusal is None:
@@ -88,29 +72,7 @@ async def _read_start(response: httpx.Response) -> bytes:
 
 
 def _asked_pause(response: httpx.Response, now: float) -> float:
-    asked = response.headers.get("retry-after", "").strip()
-    try:
-        if asked.isdigit():
-            seconds = float(asked)
-        else:
-            moment = parsedate_to_datetime(asked)
-            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - now
-    except (ValueError, OverflowError):
+    seconds = outgoing.seconds_until(response.headers.get("retry-after", ""), now)
+    if seconds is None:
         return _THROTTLED_SECONDS if response.status_code == HTTPStatus.TOO_MANY_REQUESTS else 0
-    return min(max(seconds, 0), LONGEST_PAUSE_SECONDS)
-
-
-def _name_cause(error: BaseException) -> str:
-    """Words of our own: the library's may quote the address or the reply."""
-    cause: BaseException | None = error
-    while cause is not None:
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            return "the receiver's certificate is not trusted"
-        if isinstance(cause, ssl.SSLError):
-            return "the receiver does not speak TLS as expected"
-        if isinstance(cause, socket.gaierror):
-            return "the host name was not found"
-        cause = cause.__cause__ or cause.__context__
-    if isinstance(error, httpx.ConnectError):
-        return "could not connect"
-    return f"the exchange broke off ({type(error).__name__})"
+    return min(seconds, LONGEST_PAUSE_SECONDS)

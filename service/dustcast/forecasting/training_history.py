@@ -1,7 +1,7 @@
 """How much history is stored, and a part of it that is small enough to train on."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,15 +9,21 @@ import numpy as np
 
 from dustcast.buckets.history import History
 from dustcast.buckets.history_panels import NoReadingsError, panels_from_history
+from dustcast.buckets.retention import cutoff_of
 from dustcast.core.clock import Clock
+from dustcast.forecasting.surroundings import surround
 from dustcast.settings.load import Settings
 from dustcast.store.db import REDIS_ERRORS, SHARDS, shard_of
 from dustcast.store.log import Log
 from dustcast.store.model_records import Extent
 from dustcast.store.roster import Latest
+from dustcast.store.weather import WeatherArchive
+from dustcast.weather.cells import cells_of
+from dustcast.weather.past import fill_past
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.readings import seconds
+from dustcast_models.modelling.forecaster import Progress, no_progress
 
 # A site gives at most this many buckets: over a year of quarter-hours. All the sites together give at most the second.
 _SITE_BUCKETS, _ALL_BUCKETS = 40_000, 1_500_000
@@ -36,10 +42,26 @@ def air_sites_by_step(settings: Settings, latest: Latest) -> dict[int, dict[str,
 @dataclass(frozen=True)
 class TrainingHistory:
     history: History
+    weather: WeatherArchive
     log: Log
     clock: Clock
 
     def panels(self, step: int, sites: Mapping[str, float]) -> list[Panel]:
+        """`measured`, with their neighbours and the weather forecasts of the time."""
+        panels = self.measured(step, sites)
+        self.fill_weather(panels)
+        return surround(self.history.settings, panels, self.weather)
+
+    def fill_weather(self, panels: Sequence[Panel], progress: Progress = no_progress) -> None:
+        """Fetches the earlier weather forecasts that the archive lacks for them, if the settings allow."""
+        settings, now = self.history.settings, self.clock()
+        if settings.weather and settings.weather.fills_past:
+            kept_from = cutoff_of(settings.retention.weather_days, now)
+            for panel in reversed(panels):
+                span = max(panel.ends[0] - DAY, kept_from), panel.ends[-1] + DAY
+                fill_past(self.weather, settings.weather, cells_of(settings, panel.sites), span, now, progress)
+
+    def measured(self, step: int, sites: Mapping[str, float]) -> list[Panel]:
         """The latest history of `sites`, or of a sample of them that changes from day to day."""
         end = max(sites.values())
         start, extent = end - _SITE_BUCKETS * step * 60, self.extent()

@@ -19,6 +19,7 @@ from dustcast.buckets.updating import BucketUpdater
 from dustcast.core.clock import Clock
 from dustcast.core.supervision import Supervisor
 from dustcast.delivery.chats import Digests
+from dustcast.forecasting.live_surroundings import SurroundedPanels
 from dustcast.forecasting.serving_models import ServingModels
 from dustcast.forecasting.training import Trainer
 from dustcast.forecasting.training_history import TrainingHistory
@@ -40,9 +41,12 @@ from dustcast.store.registry import Registry
 from dustcast.store.rejections import Rejections
 from dustcast.store.routes import RouteStore
 from dustcast.store.sessions import Sessions
+from dustcast.store.shares import Shares
 from dustcast.store.site_edits import SiteEditStore
 from dustcast.store.skill import SkillStore
 from dustcast.store.stats import Stats
+from dustcast.store.weather import Polls, WeatherArchive
+from dustcast.weather.polling import Poller
 from dustcast_models.data.channels import Kind
 from dustcast_models.errors import DustcastError
 
@@ -63,12 +67,14 @@ class Runtime:
         # The stores, in the order of the data.
         self.log, self.rejections, self.roster = Log(db), Rejections(db), ActiveRoster(db, current)
         self.history, self.windows = History(blobs, self._read_tail, current), CorrectedWindows(db, current)
+        self.weather, self.polls, self.shares = WeatherArchive(blobs), Polls(db), Shares(db)
         self.registry, self.forecasts, self.skill = Registry(blobs), Forecasts(db, blobs), SkillStore(db)
         self.alerts, self.outbox = AlertStore(db, blobs), Outbox(db)
         self.jobs, self.leases, self.stats, self.sessions = Jobs(db), Leases(db), Stats(db), Sessions(db)
 
         self.bucket_updater = BucketUpdater(self.history, self.windows, self.roster, self.log, self.leases, clock)
-        self.training_history = TrainingHistory(self.history, self.log, clock)
+        self.weather_poller = Poller(self.weather, self.polls, self.stats, self.leases, current, clock)
+        self.training_history = TrainingHistory(self.history, self.weather, self.log, clock)
         self.trainer = Trainer(self.registry, current, clock)
         self.alert_changes = AlertChanges(self.alerts, current, clock)
         self.routes = Routes(RouteStore(db), self.alerts, self.alert_changes, self.leases, current, clock)
@@ -145,6 +151,9 @@ class Runtime:
         """Each event loop needs its own."""
         writer = LogWriter(self.db, self.settings.limits.backlog_bytes)
         return Intake(writer, self.roster, self.rejections, self.current, self.clock)
+
+    def live_panels(self, now: float) -> SurroundedPanels:
+        return SurroundedPanels(self.windows, self.shares, self.weather, self.stats, self.settings, now)
 
     def serving_models(self, device: str) -> ServingModels:
         return ServingModels(self.registry, self.stats, self.clock, device)

@@ -24,6 +24,7 @@ from dustcast.web.api import (
     routes,
     sites,
     skill,
+    weather,
 )
 from dustcast.web.api.ingest_middleware import IngestMiddleware
 from dustcast.web.console.routes import router as console
@@ -31,7 +32,7 @@ from dustcast.web.errors import handle_errors, problems
 
 # In the order of the API's documentation. Commissioning's DELETE matches any path under /sites, so it follows alerts.
 _KEYED = (
-    *(readings, devices, sites, forecasts, aqi),
+    *(readings, devices, weather, sites, forecasts, aqi),
     *(alerts, routes, deliveries),
     *(models, skill, commissioning, export, metrics),
 )

@@ -4,6 +4,7 @@ from collections import Counter
 
 from dustcast.alerts.deciding import Decider
 from dustcast.buckets.panels import LivePanels
+from dustcast.forecasting.live_surroundings import weather_coverage
 from dustcast.forecasting.scoring import score_forecast
 from dustcast.forecasting.serving_models import ServingModels
 from dustcast.forecasting.shard_forecast import forecast_shard
@@ -12,7 +13,7 @@ from dustcast.store.stats import Name
 
 
 def run_shard(runtime: Runtime, models: ServingModels, live: LivePanels, shard: int) -> Counter[str]:
-    """Returns how many sites were forecast, and how many were stale."""
+    """Returns how many sites were forecast, how many were stale, and how many have weather forecasts."""
     totals, now = Counter[str](), live.now
     if not (latest := runtime.roster.all([shard])):
         return totals
@@ -28,6 +29,7 @@ def run_shard(runtime: Runtime, models: ServingModels, live: LivePanels, shard: 
             runtime.stats.add(counts | {"model_failures": len(each.issued.failures)})
             forecast = len(each.issued.origins.rows)
             totals.update(forecast=forecast, stale=len(each.panel.sites) - forecast)
+            totals.update(weather_coverage(each.panel, each.issued.origins.rows, now))
         decider.decide_unseen(shard, now, made)
     # Last, so that a full disk costs no alert.
     for each in made:

@@ -54,6 +54,7 @@ def tidy(runtime: Runtime, shard: int, now: float) -> None:
         tidy_history(runtime.history, shard, now)
         for archive, days in (
             (runtime.forecasts.archive, retention.forecast_days),
+            (runtime.weather.archive, retention.weather_days),
             (runtime.alerts.past.archive, retention.alert_days),
         ):
             tidy_segments(archive, shard, archive.segments(shard), days, now)

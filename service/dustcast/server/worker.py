@@ -56,6 +56,7 @@ class Worker:
                 30, "outbox upkeep", lambda: keep_up(runtime.outbox, runtime.digests, runtime.settings.webhooks)
             )
             self._every(60, "upkeep", partial(tidy_all, runtime, tasks))
+            tasks.repeat("polling the weather provider", runtime.weather_poller.poll, 5)
             challenge = partial(challenge_apart, runtime, device=self._device, stop=tasks.stopping)
             # A run has a time limit of its own.
             tasks.repeat("training", RetrainScheduler(runtime, challenge).look, 10, hung_after=math.inf)

@@ -12,7 +12,7 @@ from dustcast_models.errors import DustcastError
 log = logging.getLogger(__name__)
 
 # A change to any other setting needs a restart.
-_RELOADED = ("defaults", "sites", "webhooks", "fleet", "model", "retention", "banner")
+_RELOADED = ("defaults", "sites", "webhooks", "fleet", "model", "weather", "retention", "banner")
 _AT_RESTART = ("limits", "mqtt", "tls", "device", "storage_url", "redis_min_replicas")
 
 

@@ -17,6 +17,7 @@ from dustcast.settings.model import ModelSettings
 from dustcast.settings.section import Section
 from dustcast.settings.site import SiteSettings
 from dustcast.settings.store import Limits, Retention
+from dustcast.settings.weather import WeatherSettings
 from dustcast.settings.webhooks import Webhooks
 from dustcast_models.data.arrays import Floats
 from dustcast_models.data.grid import Grid
@@ -77,6 +78,8 @@ class Settings(BaseSettings):
     """The receivers of alerts."""
     fleet: FleetSettings | None = None
     """The trucks and their depots. Without it, alerts work as usual but no routes are planned."""
+    weather: WeatherSettings | None = None
+    """The provider to ask for weather forecasts. Without it, they come only from the API and from files."""
     mqtt: MqttSettings | None = None
     """An MQTT broker to take readings from. It needs the `mqtt` extra."""
     defaults: SiteSettings = SiteSettings()

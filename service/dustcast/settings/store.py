@@ -28,5 +28,7 @@ class Retention(Section):
     """Days to keep buckets, which are the history that models learn from."""
     forecast_days: PositiveInt | None = 62
     """Days to keep issued forecasts. The default is enough for last month's report."""
+    weather_days: PositiveInt | None = None
+    """Days to keep weather forecasts. Models learn from them, so keep them as long as the buckets."""
     alert_days: PositiveInt | None = None
     """Days to keep resolved alerts."""

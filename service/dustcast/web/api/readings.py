@@ -13,7 +13,7 @@ from dustcast.readings.intake import Intake, Receipt
 from dustcast.readings.parsing import MAX_BATCH
 from dustcast.web.api.context import authorise, bearer
 from dustcast.web.errors import problems
-from dustcast_models.data.channels import CHANNELS, FIELDS, KINDS, Kind
+from dustcast_models.data.channels import CHANNELS, FIELDS, KINDS, Channel, Kind
 
 router = APIRouter(tags=["readings"])
 
@@ -52,6 +52,11 @@ def _endpoint(kind: Kind) -> Callable[[Request], Awaitable[Receipt]]:
     return post
 
 
+def channel_schema(channel: Channel) -> dict[str, object]:
+    bounds = {"minimum": channel.low, "maximum": channel.high}
+    return {"type": ["number", "null"], "description": f"{channel.label}, {channel.unit}", **bounds}
+
+
 def _request_body(kind: Kind) -> dict[str, Any]:
     name = {"type": ["string", "integer"], "maxLength": MAX_ID_LENGTH}
     time = "ISO 8601 with an offset, or epoch seconds or milliseconds. By default, the time of receipt."
@@ -61,12 +66,7 @@ def _request_body(kind: Kind) -> dict[str, Any]:
     }
     if kind == "traffic":
         properties["lane"] = name | {"description": "Counts are of vehicles since this lane's last reading."}
-    for channel in map(CHANNELS.__getitem__, FIELDS[kind]):
-        bounds = {"minimum": channel.low, "maximum": channel.high}
-        properties[channel.name] = {
-            "type": ["number", "null"],
-            "description": f"{channel.label}, {channel.unit}",
-        } | bounds
+    properties |= {name: channel_schema(CHANNELS[name]) for name in FIELDS[kind]}
     reading = {"title": f"{kind.title()}Reading", "type": "object", "required": ["site"], "properties": properties}
     schema = {"oneOf": [reading, {"type": "array", "items": reading, "minItems": 1, "maxItems": MAX_BATCH}]}
     example = _EXAMPLES[kind]

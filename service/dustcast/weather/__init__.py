@@ -1,0 +1,1 @@
+"""The ways in for weather forecasts: the API, files and providers."""

@@ -1,14 +1,17 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from dustcast.buckets.history_panels import panels_from_history
 from dustcast.buckets.panels import LivePanels
+from dustcast.buckets.updating import BucketUpdater
 from dustcast.operations.cycle import run_cycle_if_due
 from dustcast.server.worker import Worker
-from dustcast.store.db import shard_of
+from dustcast.store.db import SHARDS, shard_of
 from dustcast.store.jobs import JobError
 from tests.support.service import NOON, eventually
 
@@ -140,3 +143,54 @@ def test_stopping_archives_the_shards_that_come_after_a_damaged_one(service):
     service.runtime.blobs.put(f"archive/v1/ledgers/{shard_of(damaged):02}.json", b"damaged")
     worker.stop()
     assert [shard for shard, size in enumerate(service.runtime.log.backlog()) if size] == [shard_of(damaged)]
+
+
+def troubling(service, monkeypatch, site, trouble):
+    """Gives the shards whose buckets have been updated, or tried."""
+    update, tried = service.runtime.bucket_updater.update, []
+
+    def troubled(shard, now):
+        tried.append(shard)
+        if shard == shard_of(site):
+            trouble()
+        update(shard, now)
+
+    monkeypatch.setattr(BucketUpdater, "update", staticmethod(troubled))
+    return tried
+
+
+def test_only_a_failing_shard_is_tried_again_and_ever_less_often(service, monkeypatch):
+    runtime = service.runtime
+    service.start_worker()
+    for site in "ab":
+        feed(service, site)
+    tried = troubling(service, monkeypatch, "a", Mock(side_effect=[OSError("no such disk")] * 3 + [None]))
+    runs = []
+    for second in range(0, 400, 10):
+        service.clock.now, before = NOON + 30 + second, len(tried)
+        run_cycle_if_due(runtime)
+        runs += [second] * (len(tried) > before)
+        if second == 10:
+            assert service.http.get("/readyz").json()["failing"] == [f"the cycle's shard {shard_of('a')}"]
+    assert runs == [0, 30, 90, 210]
+    assert tried[SHARDS:] == [shard_of("a")] * 3
+    assert len(runtime.forecasts.archive.read(shard_of("b"))) == 1
+    assert service.site("a", "forecast").is_success
+    assert runtime.stats.get("cycle_succeeded_at") == NOON + 240
+
+
+def test_a_shard_that_hangs_keeps_no_other_waiting(service, monkeypatch, caplog):
+    monkeypatch.setattr("dustcast.operations.cycle._STRAGGLER_SECONDS", 0.5)
+    monkeypatch.setattr("dustcast.server.job_handlers._TURN_SECONDS", 0)
+    service.start_worker()
+    feed(service, "b")
+    released = threading.Event()
+    troubling(service, monkeypatch, "a", released.wait)
+    try:
+        for cause in ("in time", "has not ended"):
+            run_cycle_if_due(service.runtime)
+            service.clock.now += 30
+            assert cause in caplog.text
+            assert service.site("b", "forecast").is_success
+    finally:
+        released.set()

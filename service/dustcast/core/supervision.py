@@ -170,3 +170,12 @@ class Supervisor:
     def _start(self, name: str, loop: Callable[[], None]) -> None:
         self._threads.append(threading.Thread(target=loop, name=name, daemon=True))
         self._threads[-1].start()
+
+
+@contextmanager
+def deferring(errors: list[Exception]) -> Iterator[None]:
+    """Keeps an error for the caller to raise later, so that one part's trouble holds up no other."""
+    try:
+        yield
+    except Exception as error:
+        errors.append(error)

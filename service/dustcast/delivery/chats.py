@@ -3,8 +3,10 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from dustcast.core.clock import Clock
+from dustcast.core.supervision import deferring
 from dustcast.delivery.digest import is_episode, wide_rises, write_digest
 from dustcast.delivery.filters import covers, route
 from dustcast.delivery.formats import KINDS
@@ -34,24 +36,26 @@ class Digests:
         self.queue([webhook for webhook in self.settings().webhooks if webhook.is_chat])
 
     def queue(self, chats: Sequence[WebhookSettings]) -> None:
-        """A chat with no news gets nothing."""
+        """A chat with no news gets nothing. A shard or a chat that fails holds up no other; its error comes last."""
         if not chats:
             return
-        outbox = self.outbox
+        outbox, errors = self.outbox, list[Exception]()
         with self.leases.hold("digests", wait=30):
             for shard in range(SHARDS):
-                while route(outbox, shard, self.settings().webhooks):
-                    pass
-            news = {chat.label: outbox.digest_news(chat.label) for chat in chats}
-            if not any(map(any, news.values())):
-                return
-            affected, reporting = self._district()
+                with deferring(errors):
+                    while route(outbox, shard, self.settings().webhooks):
+                        pass
+            district = cache(self._district)
             for chat in chats:
-                if messages := [message for shard in news[chat.label] for message in shard]:
-                    in_view = ([groups for groups in sites if covers(chat, groups)] for sites in (affected, reporting))
-                    events = [Event.model_validate_json(message.body) for message in messages]
-                    text = write_digest(events, wide_rises(*in_view), KINDS[chat.kind], chat.language)
-                    outbox.queue_digest(chat.label, _digest_message(messages, text), news[chat.label])
+                with deferring(errors):
+                    news = outbox.digest_news(chat.label)
+                    if messages := [message for shard in news for message in shard]:
+                        in_view = ([groups for groups in sites if covers(chat, groups)] for sites in district())
+                        events = [Event.model_validate_json(message.body) for message in messages]
+                        text = write_digest(events, wide_rises(*in_view), KINDS[chat.kind], chat.language)
+                        outbox.queue_digest(chat.label, _digest_message(messages, text), news)
+        if errors:
+            raise errors[0]
 
     def _district(self) -> tuple[list[tuple[str, ...]], list[tuple[str, ...]]]:
         """The groups of each site that is in an episode, and of each that reports on its air."""

@@ -3,9 +3,11 @@
 import base64
 import hmac
 import html
+import math
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import cast
 
 import httpx
 import msgspec
@@ -17,6 +19,8 @@ from dustcast.store.outbox import Message
 
 # These services offer no escape for mentions, links or bold, so the full-width twins of the signs stand in.
 _FULL_WIDTH = str.maketrans("<>@[]*", "＜＞＠［］＊")
+# A refusal that we do not know may pass, but later digests must not wait long for that.
+UNKNOWN_TRIES = 4
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,15 @@ class Post:
 
 @dataclass(frozen=True)
 class ReplyError:
-    """An error in the body of a reply, and the seconds for which it asks us to send nothing."""
+    """An error in the body of a reply. It asks for a `pause` of the webhook, and is worth `tries` attempts in all."""
 
     reason: str
     pause: float = 0
+    tries: float = math.inf
+
+
+def _final(reason: str) -> ReplyError:
+    return ReplyError(reason, tries=1)
 
 
 @dataclass(frozen=True)
@@ -95,42 +104,53 @@ def _feishu(webhook: WebhookSettings, message: Message, now: float) -> Post:
 def _slack_refusal(reply: bytes) -> ReplyError | None:
     if reply.strip() == b"ok":
         return None
-    return ReplyError(reply.decode() if re.fullmatch(rb"[a-z_]{1,40}", reply) else "the reply was not Slack's")
+    if not re.fullmatch(rb"[a-z_]{1,40}", reply):
+        return ReplyError("the reply was not Slack's")
+    return ReplyError(word := reply.decode(), tries=1 if word in _SLACK_FINAL else UNKNOWN_TRIES)
 
 
-def _coded(name: str, known: Mapping[int, ReplyError]) -> Callable[[bytes], ReplyError | None]:
-    """Only the code is kept: the text beside it may repeat the address, with its token."""
-    reply_type = msgspec.defstruct("Reply", [(name, int)])
+def _coded(known: Mapping[int, ReplyError], *names: str) -> Callable[[bytes], ReplyError | None]:
+    """The code is the first of `names` that the reply has. The text beside it may repeat the token, so is dropped."""
+    reply_type = msgspec.defstruct("Reply", [(name, cast(type, int | None), None) for name in names])
 
     def refusal(reply: bytes) -> ReplyError | None:
         try:
-            code = getattr(msgspec.json.decode(reply, type=reply_type), name)
+            codes = msgspec.structs.astuple(msgspec.json.decode(reply, type=reply_type))
         except (msgspec.DecodeError, UnicodeError):
-            return ReplyError(f"the reply had no {name}")
+            codes = ()
+        if (code := next((code for code in codes if code is not None), None)) is None:
+            return ReplyError(f"the reply had no {names[0]}")
         if code in known:
-            return ReplyError(f"{name} {code}: {known[code].reason}", known[code].pause)
-        return ReplyError(f"{name} {code}") if code else None
+            return replace(known[code], reason=f"{names[0]} {code}: {known[code].reason}")
+        return ReplyError(f"{names[0]} {code}", tries=UNKNOWN_TRIES) if code else None
 
     return refusal
 
 
+_BUSY = ReplyError("the service is busy")
+_SLACK_FINAL = ("invalid_payload", "no_text", "user_not_found", "action_prohibited", "channel_not_found")
 _DINGTALK_CODES = {
-    310000: ReplyError("the robot's keyword, secret or list of addresses does not match"),
-    130101: ReplyError("too many messages", pause=600),
+    -1: _BUSY,
+    **dict.fromkeys((410100, 130101), ReplyError("too many messages", pause=600)),
+    **dict.fromkeys(range(430101, 430105), _final("the text, or a link in it, was refused")),
+    310000: _final("the robot's keyword, secret or list of addresses does not match"),
+    **dict.fromkeys((300001, 300005, 400101), _final("the token in the url is not valid")),
+    **dict.fromkeys((400013, 400102, 400106), _final("the robot is off, or it or its group is gone")),
+    **dict.fromkeys((400105, 40035, 43004), _final("the message was taken to be malformed")),
 }
-_WECOM_CODES = {93000: ReplyError("the key in the url is not valid"), 45009: ReplyError("too many messages", pause=60)}
+_WECOM_CODES = {-1: _BUSY, 45009: ReplyError("too many messages", 60), 93000: _final("the key in the url is not valid")}
 _FEISHU_CODES = {
-    19021: ReplyError("the secret is wrong, or this machine's clock is"),
-    19022: ReplyError("this machine's address is not allowed"),
-    19024: ReplyError("the bot's keyword is missing"),
-    11232: ReplyError("the service is busy", pause=10),
+    11232: replace(_BUSY, pause=10),
+    19021: _final("the secret is wrong, or this machine's clock is"),
+    19022: _final("this machine's address is not allowed"),
+    19024: _final("the bot's keyword is missing"),
 }
 
 # Slack, DingTalk and Feishu take longer texts, but nobody reads more in a chat.
 KINDS: dict[WebhookKind, Kind] = {
     "standard": Kind(_standard, lambda reply: None),
     "slack": Kind(_slack, _slack_refusal, _escape_slack, text_bytes=4000, gap_seconds=1),
-    "dingtalk": Kind(_dingtalk, _coded("errcode", _DINGTALK_CODES), _widen, text_bytes=4000, gap_seconds=3.1),
-    "wecom": Kind(_wecom, _coded("errcode", _WECOM_CODES), _widen, text_bytes=2048, gap_seconds=3.1),
-    "feishu": Kind(_feishu, _coded("code", _FEISHU_CODES), _widen, text_bytes=4000, gap_seconds=0.7),
+    "dingtalk": Kind(_dingtalk, _coded(_DINGTALK_CODES, "errcode"), _widen, text_bytes=4000, gap_seconds=3.1),
+    "wecom": Kind(_wecom, _coded(_WECOM_CODES, "errcode"), _widen, text_bytes=2048, gap_seconds=3.1),
+    "feishu": Kind(_feishu, _coded(_FEISHU_CODES, "code", "StatusCode"), _widen, text_bytes=4000, gap_seconds=0.7),
 }

@@ -20,7 +20,7 @@ class WebhookStatus(BaseModel):
     gone: bool = Field(description="It answered 410, and gets nothing until a resend.")
     pending: int
     oldest_pending_seconds: float
-    last_error: str | None = Field(description="Why a recent attempt failed, while messages are pending.")
+    last_error: str | None = Field(description="Why an attempt failed, while messages wait or the last digest is lost.")
     delivered: int
     failed: int
 

@@ -1,10 +1,14 @@
 """Leads a cycle: hands each shard's work to the workers, one stage after another."""
 
 import logging
+import math
 import time
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -13,13 +17,16 @@ from dustcast.operations.runtime import Runtime
 from dustcast.store.db import SHARDS
 from dustcast.store.jobs import JobError
 from dustcast.store.leases import BusyError
+from dustcast.store.stats import Name
 from dustcast_models.data.grid import Grid
 
 log = logging.getLogger(__name__)
 
 _QUARTERS = Grid(15)
 _STAGE_SECONDS = 600
+_STRAGGLER_SECONDS = 20
 _RETRY_SECONDS = 30
+_ENDING = "routes and digests"
 
 
 class CycleReport(BaseModel):
@@ -29,50 +36,75 @@ class CycleReport(BaseModel):
     seconds: float
 
 
-def run_cycle(runtime: Runtime) -> CycleReport:
-    """If some shards fail, the others are still finished before JobError is raised."""
+class CycleFailed(JobError):
+    """Some parts of a cycle failed. The others are done."""
+
+
+def run_cycle(runtime: Runtime, shards: Sequence[int] = range(SHARDS), patience: float = math.inf) -> CycleReport:
+    """If some shards fail, the others are still finished before CycleFailed is raised.
+
+    A shard that lags behind the others by `patience` seconds counts as failed.
+    """
     began, now = time.monotonic(), runtime.clock()
     if not runtime.stats.workers():
         raise JobError("a cycle needs a worker; check that one is running")
-    shards = [{"shard": shard} for shard in range(SHARDS)]
+    stage = partial(runtime.jobs.call_each, timeout=_STAGE_SECONDS, patience=patience)
     # Every shard is smoothed before any is forecast, because a site's radar may be in another.
-    results = runtime.jobs.call_each("settle", shards, _STAGE_SECONDS)
-    results += runtime.jobs.call_each("forecast", [shard | {"now": now} for shard in shards], _STAGE_SECONDS)
-    results += runtime.jobs.call_each("finish", [{}], _STAGE_SECONDS)
+    updated = stage("settle", [{"shard": shard} for shard in shards])
+    counts = stage("forecast", [{"shard": shard, "now": now} for shard in shards])
+    results = {f"shard {shard}": pair for shard, *pair in zip(shards, updated, counts, strict=True)}
+    results[_ENDING] = stage("finish", [{}])
     seconds = time.monotonic() - began
-    if failures := [result for result in results if isinstance(result, JobError)]:
-        runtime.stats.add({("cycles", "failed"): 1})
-        raise JobError(f"the cycle failed in part: {failures[0]}")
-    totals = sum((Counter(result) for result in results if result), Counter())
-    runtime.stats.add({("cycles", "ok"): 1})
-    runtime.stats.set({"cycle_seconds": seconds, "cycle_succeeded_at": runtime.clock(), "stale_sites": totals["stale"]})
+    errors = {part: each for part, own in results.items() for each in reversed(own) if isinstance(each, JobError)}
+    runtime.stats.set({("cycle_part_failed", part): int(part in errors) for part in results})
+    runtime.stats.add({("cycles", "failed" if errors else "ok"): 1})
+    if errors:
+        raise CycleFailed(f"the cycle failed in part ({', '.join(errors)}): {next(iter(errors.values()))}")
+    whole: dict[Name, float] = {"cycle_seconds": seconds} if len(shards) == SHARDS else {}
+    runtime.stats.set(whole | {"cycle_succeeded_at": runtime.clock()})
+    totals = sum(map(Counter, counts), Counter[str]())
     end = utc(int(_QUARTERS.end(_QUARTERS.last_closed(now))))
     return CycleReport(bucket_end=end, forecast_sites=totals["forecast"], stale_sites=totals["stale"], seconds=seconds)
 
 
 def run_cycle_if_due(runtime: Runtime) -> None:
-    """Any number of processes may call this at any time. After downtime it runs one cycle, for the present."""
+    """Any number of processes may call this at any time. After downtime it runs one cycle, for the present.
 
-    def due_tick() -> int | None:
-        now = runtime.clock()
-        tick, failed_at = _QUARTERS.last_closed(now - CYCLE_DELAY_SECONDS), runtime.stats.get("cycle_failed_at") or 0
-        return None if runtime.stats.get("tick") == tick or 0 <= now - failed_at < _RETRY_SECONDS else tick
-
-    if due_tick() is None:
+    Only the shards that failed are tried again, after a wait that doubles until the next cycle.
+    """
+    if failed := _failed_parts(runtime.stats.all()):
+        runtime.stats.note_failing([f"the cycle's {part}" for part in failed])
+    if _due(runtime) is None:
         return
     with suppress(BusyError), runtime.leases.hold("the scheduled cycle", wait=0):
-        if (tick := due_tick()) is None:
+        if (due := _due(runtime)) is None:
             return
         try:
-            report = run_cycle(runtime)
-        except JobError as error:
+            report = run_cycle(runtime, due.shards, _STRAGGLER_SECONDS)
+        except CycleFailed as error:
             log.error("%s", error)
-            runtime.stats.set({"cycle_failed_at": runtime.clock()})
         else:
-            runtime.stats.set({"tick": tick})
-            log.info(
-                "cycle: %d sites forecast, %d stale, in %.1f s",
-                report.forecast_sites,
-                report.stale_sites,
-                report.seconds,
-            )
+            sites = report.forecast_sites, report.stale_sites
+            log.info("cycle: %d sites forecast, %d stale, in %.1f s", *sites, report.seconds)
+        runtime.stats.set({"tick": due.tick, "cycle_retries": due.retries, "cycle_ended_at": runtime.clock()})
+
+
+class _Due(NamedTuple):
+    tick: int
+    shards: Sequence[int]
+    retries: float
+
+
+def _due(runtime: Runtime) -> _Due | None:
+    figures, now = runtime.stats.all(), runtime.clock()
+    tick = _QUARTERS.last_closed(now - CYCLE_DELAY_SECONDS)
+    if figures.get(("tick",)) != tick:
+        return _Due(tick, range(SHARDS), 0)
+    failed, retries = _failed_parts(figures), figures.get(("cycle_retries",), 0)
+    if not failed or 0 <= now - figures.get(("cycle_ended_at",), 0) < _RETRY_SECONDS * 2**retries:
+        return None
+    return _Due(tick, [shard for shard in range(SHARDS) if f"shard {shard}" in failed], retries + 1)
+
+
+def _failed_parts(figures: Mapping[tuple[str, ...], float]) -> list[str]:
+    return [name[1] for name, failed in figures.items() if name[0] == "cycle_part_failed" and failed]

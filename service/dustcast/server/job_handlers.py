@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,8 @@ from dustcast_models.errors import DustcastError
 
 log = logging.getLogger(__name__)
 
+_TURN_SECONDS = 10
+
 
 class JobHandlers:
     def __init__(self, runtime: Runtime, device: str) -> None:
@@ -23,6 +26,7 @@ class JobHandlers:
         self._models = runtime.serving_models(device)
         self._live = LivePanels(runtime.windows, runtime.settings, 0)
         self._lock = threading.Lock()
+        self._turns: dict[tuple[str, int], threading.Lock] = {}
         self._jobs: dict[str, Callable[..., object]] = {
             "settle": lambda shard: runtime.bucket_updater.update(shard, runtime.clock()),
             "forecast": self._forecast,
@@ -34,7 +38,8 @@ class JobHandlers:
     def run(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         self._runtime.current.reload()
         try:
-            return {"result": self._jobs[name](**arguments)}
+            with self._alone(name, arguments["shard"]) if "shard" in arguments else nullcontext():
+                return {"result": self._jobs[name](**arguments)}
         except REDIS_ERRORS:
             # Left unanswered, the job is taken up again once Redis is back.
             raise
@@ -43,6 +48,17 @@ class JobHandlers:
         except Exception as error:
             log.exception("the %s job failed", name)
             return {"error": f"the {name} job raised {type(error).__name__}; see the worker's log"}
+
+    @contextmanager
+    def _alone(self, name: str, shard: int) -> Iterator[None]:
+        """A job that hangs keeps its thread, but its repeats must not take the other shards' threads too."""
+        turn = self._turns.setdefault((name, shard), threading.Lock())
+        if not turn.acquire(timeout=_TURN_SECONDS):
+            raise DustcastError(f"an earlier {name} job of shard {shard} has not ended")
+        try:
+            yield
+        finally:
+            turn.release()
 
     def _forecast(self, shard: int, now: float) -> object:
         if abs(self._runtime.clock() - now) > CYCLE_SECONDS:

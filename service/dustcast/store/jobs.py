@@ -1,6 +1,7 @@
 """Work for the workers, through a Redis Streams consumer group. A dead worker's job is taken over by another."""
 
 import json
+import math
 import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -43,8 +44,13 @@ class Jobs:
             raise result
         return result
 
-    def call_each(self, name: str, calls: Sequence[Mapping[str, object]], timeout: float) -> list[Any]:
-        """Each job's JSON result, or a JobError in its place."""
+    def call_each(
+        self, name: str, calls: Sequence[Mapping[str, object]], timeout: float, patience: float = math.inf
+    ) -> list[Any]:
+        """Each job's JSON result, or a JobError in its place.
+
+        Once most have answered, the rest get `patience` seconds after each answer, or as long again as it has taken.
+        """
         client, replies = self._db.client, global_key(f"replies:{secrets.token_hex(8)}")
         pipeline = client.pipeline(transaction=False)
         for position, arguments in enumerate(calls):
@@ -52,17 +58,20 @@ class Jobs:
             pipeline.xadd(_STREAM, {"job": json.dumps(job)})
         ids = pipeline.execute()
         results: dict[int, Any] = {}
-        deadline, lost = time.monotonic() + timeout, False
+        began, allowed, lost = time.monotonic(), timeout, False
         while len(results) < len(calls):
             if popped := client.blpop([replies], timeout=1):
                 reply = json.loads(popped[1])
                 results[reply["position"]] = JobError(reply["error"]) if "error" in reply else reply["result"]
-            elif lost or time.monotonic() > deadline:
+                if len(results) > len(calls) / 2:
+                    taken = time.monotonic() - began
+                    allowed = min(timeout, taken + max(taken, patience))
+            elif lost or time.monotonic() - began > allowed:
                 client.xdel(_STREAM, *ids)
                 break
             else:
                 lost = not (client.xrange(_STREAM, ids[0], ids[-1], count=1) and Stats(self._db).workers())
-        unanswered = JobError(f"no worker finished the {name} job; check that one is running")
+        unanswered = JobError(f"no worker finished the {name} job in time; check that one is running")
         return [results.get(position, unanswered) for position in range(len(calls))]
 
     def serve_one(self, consumer: str, run: Callable[[str, dict[str, Any]], dict[str, Any]]) -> None:

@@ -13,6 +13,7 @@ import msgspec
 
 from dustcast.planning.alert import Event
 from dustcast.store import outbox_scripts as scripts
+from dustcast.store.damage import note_damaged_record
 from dustcast.store.db import SHARDS, Database, global_key, shard_key
 
 LEASE_SECONDS = 4
@@ -137,8 +138,14 @@ class Outbox:
         """Only events that would survive a failover, so that no receiver hears of an alert that then never was."""
         found = {}
         for entry, fields in self._db.client.xrange(events_key(shard), count=limit):
-            announcement = found[entry.decode()] = msgspec.json.decode(fields[b"event"], type=Announcement)
+            try:
+                announcement = msgspec.json.decode(fields.get(b"event", b""), type=Announcement)
+            except (msgspec.DecodeError, ValueError):
+                note_damaged_record(self._db, f"an event of shard {shard}")
+                self._db.client.xdel(events_key(shard), entry)
+                continue
             announcement.message.queued = announcement.message.since = int(entry.partition(b"-")[0])
+            found[entry.decode()] = announcement
         if found:
             self._db.confirm(shard)
         return found
@@ -207,8 +214,7 @@ class Outbox:
 
     def digest_news(self, label: str) -> list[list[Message]]:
         """For each shard, the latest event of each alert that has changed since the last digest."""
-        held = (self._db.client.hvals(_key(shard, label, "digest")) for shard in range(SHARDS))
-        return [[msgspec.json.decode(message, type=Message) for message in shard] for shard in held]
+        return [list(self._readable_news(_key(shard, label, "digest"))) for shard in range(SHARDS)]
 
     def queue_digest(self, label: str, digest: Message, news: list[list[Message]]) -> None:
         # The news goes last, so a crash in between repeats it rather than loses it.
@@ -217,6 +223,17 @@ class Outbox:
             if messages:
                 pairs = [part for message in messages for part in (message.lane, message.id)]
                 self._run(scripts.CLEAR_DIGEST, _keys(shard, label), *pairs)
+
+    def _readable_news(self, key: str) -> Iterator[Message]:
+        for lane, stored in self._db.client.hgetall(key).items():
+            try:
+                message = msgspec.json.decode(stored, type=Message)
+                Event.model_validate_json(message.body)
+            except (msgspec.DecodeError, ValueError):
+                note_damaged_record(self._db, "an alert's news for a chat")
+                self._db.client.hdel(key, lane)
+            else:
+                yield message
 
     def _run(self, source: str, keys: list[str], *args: str | bytes | int) -> Any:
         if source not in self._scripts:

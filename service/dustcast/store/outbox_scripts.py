@@ -138,14 +138,16 @@ local function settle(verdict, lane, position)
   redis.call('ZREM', q.due, message.lane)
   if outcome ~= 'sending' then redis.call('HINCRBY', q.state, outcome, 1) end
   if verdict.error ~= '' then message.error = verdict.error end
-  if outcome == 'retried' then redis.call('HSET', q.state, 'error', verdict.error) end
+  if verdict.error ~= '' then redis.call('HSET', q.state, 'error', verdict.error) end
   if not verdict.sent then message.attempts = message.attempts - 1 end
   local due = now + verdict.delay
   if outcome == 'delivered' or outcome == 'failed' then
     table.remove(lane, position)
     redis.call('ZREM', q.waiting, message.id)
     if outcome == 'failed' then record_failure(message) else supersede_failures(message) end
-    if redis.call('EXISTS', q.waiting) == 0 then redis.call('HDEL', q.state, 'error') end
+    -- A chat's refusal stays in view until a digest arrives. Other queues have many shards, some of them quiet.
+    local cleared = outcome == 'delivered' or message.type ~= 'digest'
+    if cleared and redis.call('EXISTS', q.waiting) == 0 then redis.call('HDEL', q.state, 'error') end
     due = lane[1] and now
   end
   if outcome ~= 'sending' then save(q.lanes, message.lane, lane) end

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dustcast.alerts.changes import AlertChanges
-from dustcast.alerts.travel_matrix import read_matrix
-from dustcast.core.clock import CYCLE_SECONDS, Clock
+from dustcast.alerts.road_times import RoadTimes
+from dustcast.core.clock import CYCLE_SECONDS, Clock, utc
 from dustcast.planning.actions import note_dropped
 from dustcast.planning.alert import Alert
 from dustcast.planning.fleet.current import still_wanted
-from dustcast.planning.fleet.plan import RoutePlan
+from dustcast.planning.fleet.duties import refills_of
+from dustcast.planning.fleet.plan import Route, RoutePlan, Standing
+from dustcast.planning.fleet.progress import hold_to_truck, progress_of
 from dustcast.planning.fleet.planner import make_plan
 from dustcast.planning.fleet.stops import stops_of
 from dustcast.settings.current import CurrentSettings
@@ -32,6 +34,7 @@ class Routes:
     leases: Leases
     settings: CurrentSettings
     clock: Clock
+    roads: RoadTimes
 
     def plan(self) -> None:
         """An unreadable travel matrix leaves the old routes, marked with the error; it does not fail the cycle."""
@@ -63,16 +66,25 @@ class Routes:
     def _plan(self, fleet: FleetSettings, previous: RoutePlan) -> RoutePlan:
         settings, store = self.settings(), self.alerts
         folder = self.settings.config.parent if self.settings.config else Path()
-        matrix = read_matrix(folder / fleet.travel_matrix) if fleet.travel_matrix else None
+        roads = self.roads.of(fleet, folder)
         timezone = fleet.timezone or settings.defaults.timezone or "UTC"
 
         def attempt(alerts: Sequence[Alert]) -> RoutePlan:
             now = self.clock()
             stops = stops_of(alerts, settings, now, now + 3600 * fleet.horizon_hours)
             completed = _completed(store, alerts, previous)
-            return make_plan(
-                stops, fleet, now, timezone=timezone, matrix=matrix, previous=previous, completed=completed
-            )
+            waiting, progress = {stop.job.key: stop for stop in stops}, {}
+            for name, truck in fleet.trucks.items():
+                home, old = refills_of(fleet)[truck.depot].place, previous.route(name)
+                if old is None or old.depot != home:
+                    at_home = Standing(place=home, free_at=utc(0), water_litres=truck.tank_litres)
+                    old = Route(truck=name, depot=home, origin=home, standing=at_home)
+                progress[name] = progress_of(old, waiting, completed, now)
+                for visit in progress[name].begun:
+                    if visit.job:
+                        del waiting[visit.job.key]
+                hold_to_truck(name, progress[name].ahead, waiting)
+            return make_plan(list(waiting.values()), fleet, now, progress, timezone=timezone, roads=roads)
 
         before = store.open_alerts()
         plan = attempt(before)

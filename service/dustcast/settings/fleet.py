@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, HttpUrl, field_validator, model_validator
 
 from dustcast.settings.dispatch import Equipment, parse_hours
 from dustcast.settings.position import Position
@@ -52,14 +52,22 @@ class FleetSettings(Section):
     travel_matrix: Path | None = None
     """A CSV file of driving times, relative to the configuration file. Times that it lacks are estimated from
     positions."""
+    osrm_url: HttpUrl | None = None
+    """The address of an OSRM server, such as `http://osrm:5000`, which is asked for the driving times that the matrix
+    lacks. Until it has answered, they are estimated."""
     speed_kmh: float = Field(default=25, ge=1, le=130)
     """The average speed from which driving times are estimated."""
     detour: float = Field(default=1.3, ge=1, le=5)
     """How many times longer the road is taken to be than the straight line."""
     horizon_hours: int = Field(default=12, ge=1, le=24)
     """How far ahead passes are routed."""
-    solve_seconds: float = Field(default=3, gt=0, le=30)
-    """The time limit of the search for routes, which a cycle waits for. Small problems end sooner."""
+    solve_seconds: float = Field(default=3, ge=0, le=30)
+    """The time limit of the search for routes, which a cycle waits for. Small problems end sooner. With 0,
+    passes are only fitted in one at a time."""
+    daily_trips: int | None = Field(default=None, ge=0)
+    """The most passes that the whole fleet may make in a local day. The most valuable are made."""
+    daily_litres: int | None = Field(default=None, ge=0)
+    """The most water that the whole fleet may use in a local day."""
 
     @model_validator(mode="after")
     def _check_places(self) -> Self:

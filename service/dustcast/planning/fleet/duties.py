@@ -87,40 +87,66 @@ def _shifts(truck: Truck, zone: ZoneInfo, now: float) -> list[tuple[int, int]]:
     return merged
 
 
-def drive(duty: Duty, calls: Sequence[Call], travel: Travel) -> list[Visit] | None:
-    """Each call as early as it may be, then the way home; None if a window, the tank or the shift forbids it.
-
-    A truck waits where it is, and sets off just in time.
-    """
-    if not calls and duty.origin == duty.home.place:
-        return []
-    visits = []
+def soonest_arrivals(duty: Duty, calls: Sequence[Call], travel: Travel) -> list[int] | None:
+    """At each call and then at home; None if a window, the tank or the shift forbids it."""
+    arrivals = []
     place, clock, water = duty.origin, duty.start, duty.water_litres
-    for number, call in enumerate([*calls, duty.home]):
-        seconds, km = travel.leg(place, call.place)
-        arrival = clock + seconds
+    for call in (*calls, duty.home):
+        arrival = clock + travel.time(place, call.place)
         if isinstance(call, Stop):
             arrival, water = max(arrival, call.earliest), water - call.job.water_litres
             if arrival > call.latest or water < 0:
                 return None
         else:
             water = duty.truck.tank_litres
-        if arrival > duty.end:
-            return None
+        arrivals.append(arrival)
         place, clock = call.place, arrival + call.work_seconds
+    # A truck that cannot be home by the end of its shift takes no more work, but must still get there.
+    return arrivals if not calls or arrivals[-1] <= duty.end else None
+
+
+def deadlines(duty: Duty, soonest: Sequence[int], travel: Travel) -> tuple[list[int], list[int]]:
+    """By when the truck must reach each call and then home: to keep every window, and to make no pass later."""
+    possible, punctual, onward = [duty.end], [duty.end], duty.home.place
+    for call, arrival in zip(reversed(duty.calls), reversed(soonest[:-1]), strict=True):
+        taken = call.work_seconds + travel.time(call.place, onward)
+        latest, due = (call.latest, max(call.due, arrival)) if isinstance(call, Stop) else (duty.end, duty.end)
+        possible.append(min(possible[-1] - taken, latest))
+        punctual.append(min(punctual[-1] - taken, latest, due))
+        onward = call.place
+    return possible[::-1], punctual[::-1]
+
+
+def drive(duty: Duty, travel: Travel) -> list[Visit]:
+    """Each pass when it is due, or early enough to keep the next from being late; then the way home.
+
+    A truck waits where it is, and sets off just in time.
+    """
+    soonest = soonest_arrivals(duty, duty.calls, travel)
+    if not soonest or (not duty.calls and duty.origin == duty.home.place):
+        return []
+    visits = []
+    place, clock, water = duty.origin, duty.start, duty.water_litres
+    _, punctual = deadlines(duty, soonest, travel)
+    for number, call in enumerate([*duty.calls, duty.home]):
+        seconds, stop = travel.time(place, call.place), call if isinstance(call, Stop) else None
+        arrival = max(clock + seconds, punctual[number] if stop else 0)
+        clock = arrival + call.work_seconds
+        water = water - stop.job.water_litres if stop else duty.truck.tank_litres
         visits.append(
             Visit(
-                kind="pass" if isinstance(call, Stop) else "refill" if number < len(calls) else "return",
-                place=place,
+                kind="pass" if stop else "refill" if number < len(duty.calls) else "return",
+                place=call.place,
                 leave_at=utc(arrival - seconds),
                 arrive_at=utc(arrival),
                 finish_at=utc(clock),
                 drive_minutes=round(seconds / 60, 1),
-                drive_km=round(km, 2),
+                drive_km=round(travel.distance(place, call.place), 2),
                 water_left_litres=water,
-                job=call.job if isinstance(call, Stop) else None,
+                job=stop.job if stop else None,
             )
         )
+        place = call.place
     return visits
 
 
@@ -128,14 +154,10 @@ def routed_stops(duties: Sequence[Duty]) -> set[Stop]:
     return {call for duty in duties for call in duty.calls if isinstance(call, Stop)}
 
 
-def accepted_calls(calls: Sequence[Call]) -> list[Call]:
-    return [call for call in calls if isinstance(call, Refill) or call.promised]
-
-
 def shorten(duty: Duty, calls: list[Call], travel: Travel) -> bool:
     """Gives the duty these calls, less needless refills, if they can be driven."""
     for option in (_without_idle_refills(duty, calls), calls):
-        if drive(duty, option, travel) is not None:
+        if soonest_arrivals(duty, option, travel) is not None:
             duty.calls = option
             return True
     return False

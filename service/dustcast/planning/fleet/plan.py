@@ -9,7 +9,15 @@ from dustcast.planning.alert import Record, Urgency
 from dustcast.settings.dispatch import Equipment
 
 Cause = Literal[
-    "no_position", "no_equipment", "tank_too_small", "off_shift", "out_of_reach", "short_of_trucks", "too_many_stops"
+    "no_position",
+    "no_equipment",
+    "tank_too_small",
+    "out_of_service",
+    "off_shift",
+    "out_of_reach",
+    "over_budget",
+    "short_of_trucks",
+    "too_many_stops",
 ]
 PassKey = tuple[str, datetime]
 
@@ -17,10 +25,12 @@ _EXPLANATIONS: dict[Cause, str] = {
     "no_position": "The site has no latitude and longitude, and no travel matrix names it.",
     "no_equipment": "No truck that may take it has the equipment.",
     "tank_too_small": "A pass needs more water than any suitable truck carries.",
+    "out_of_service": "Every truck that could take it is out of service.",
     "off_shift": "No suitable truck is on shift during its time window.",
     "out_of_reach": "No suitable truck can get there in its time window and be back by the end of its shift.",
-    "short_of_trucks": "Dropped: the trucks are busy with work that is accepted or at least as urgent.",
-    "too_many_stops": "Dropped: there are more stops than can be planned, and this is among the least urgent.",
+    "over_budget": "Dropped: the day's budget of trips or water is spent, or kept for passes that are worth more.",
+    "short_of_trucks": "Dropped: the trucks are busy with work that is fixed or worth more.",
+    "too_many_stops": "There are more passes than can be planned at once, and the others are sooner or worth more.",
 }
 
 
@@ -31,6 +41,10 @@ class Place(BaseModel):
     latitude: float | None = None
     longitude: float | None = None
 
+    def __hash__(self) -> int:
+        # Planning looks places up very often, and pydantic's own hash is slow.
+        return hash(self.name)
+
     @property
     def coordinates(self) -> tuple[float, float] | None:
         """In GeoJSON's order."""
@@ -40,6 +54,7 @@ class Place(BaseModel):
 class Job(Record):
     """One pass of an alert's plan."""
 
+    id: str = ""
     alert: str
     due_at: datetime
     earliest: datetime = Field(description="The pass may begin between `earliest` and `latest`.")
@@ -79,6 +94,7 @@ class Route(Record):
     depot: Place
     origin: Place = Field(description="Where the first visit is driven from.")
     visits: tuple[Visit, ...] = ()
+    start: Standing | None = None
     standing: Standing
 
     @computed_field  # type: ignore[prop-decorator]

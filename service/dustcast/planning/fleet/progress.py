@@ -4,10 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from dustcast.core.clock import utc
-from dustcast.planning.fleet.duties import Call, Duty, Refill, accepted_calls, shorten
-from dustcast.planning.fleet.plan import PassKey, Place, Route, Standing, Visit
+from dustcast.planning.fleet.plan import PassKey, Route, Standing, Visit
 from dustcast.planning.fleet.stops import Stop
-from dustcast.planning.fleet.travel import Travel
 
 # Until then, the first leg of a route that nobody has accepted may still be changed.
 _GRACE_SECONDS = 300
@@ -17,7 +15,7 @@ _GRACE_SECONDS = 300
 class Progress:
     """`begun` are the visits that can no longer be changed and still matter; `ahead` are the ones that can."""
 
-    origin: Place
+    start: Standing
     begun: list[Visit]
     standing: Standing
     ahead: list[Visit]
@@ -61,34 +59,10 @@ def progress_of(route: Route, stops: Mapping[PassKey, Stop], completed: Collecti
             begun.append(visit.model_copy(update={"job": stop.job if stop else None}))
         elif not begun:
             origin = place
-    return Progress(origin, begun, standing, ahead)
+    return Progress(standing.model_copy(update={"place": origin}), begun, standing, ahead)
 
 
 def hold_to_truck(truck: str, visits: Sequence[Visit], stops: Mapping[PassKey, Stop]) -> None:
     for visit in visits:
         if visit.job and (stop := stops.get(visit.job.key)) and stop.job.accepted:
-            stop.truck, stop.promised = truck, True
-
-
-def resume(
-    duty: Duty, visits: Sequence[Visit], stops: Mapping[PassKey, Stop], refills: Mapping[str, Refill], travel: Travel
-) -> None:
-    """Starts the duty from its old calls, and fixes the times of accepted ones, as far as both are still possible."""
-    calls: list[Call] = []
-    promises = {}
-    for visit in visits:
-        arrival = int(visit.arrive_at.timestamp())
-        if not duty.start <= arrival <= duty.end:
-            continue
-        if not visit.job:
-            calls += [refills[visit.place.name]] if visit.place.name in refills else []
-        elif (stop := stops.get(visit.job.key)) and stop.job.equipment in duty.truck.equipment:
-            calls.append(stop)
-            if stop.promised and stop.earliest <= arrival <= stop.latest:
-                promises[stop] = stop.earliest, stop.latest
-                stop.earliest = stop.latest = arrival
-
-    if not (shorten(duty, calls, travel) or shorten(duty, accepted_calls(calls), travel)):
-        for stop, window in promises.items():
-            stop.earliest, stop.latest = window
-        shorten(duty, accepted_calls(calls), travel)
+            stop.truck, stop.promised, stop.earliest = truck, True, int(visit.arrive_at.timestamp())

@@ -1,41 +1,43 @@
-"""The routing problem in PyVRP's terms. Driving time is the cost, and each stop has a prize for its urgency."""
+"""The routing problem in PyVRP's terms. Driving time is the cost, and each stop has a prize for its value."""
 
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyvrp
 from pyvrp.exceptions import PenaltyBoundWarning
 from pyvrp.stop import MaxRuntime, MultipleCriteria, NoImprovement
 
-from dustcast.planning.alert import URGENCIES
 from dustcast.planning.fleet.duties import Call, Duty, Refill, routed_stops
 from dustcast.planning.fleet.stops import Stop
 from dustcast.planning.fleet.travel import Travel
 
 # More than the seconds of any detour, so that no stop is dropped to save driving.
 _LEAST_PRIZE = 20_000
+# What the most valuable pass earns beyond that.
+_VALUE_PRIZE = 2_000_000
 # More than the stops that one stop could displace.
-_URGENCY_FACTOR = 40
+_RANK_FACTOR = 40
 _RIGHT_OF_WAY = 10_000
 
 
-def level(stop: Stop) -> int:
-    """Its urgency, with accepted work above all."""
-    return len(URGENCIES) if stop.promised else URGENCIES.index(stop.job.urgency)
-
-
-def prize(stop: Stop) -> int:
-    """By urgency; within one, a first pass before a later one, and then the higher peak."""
-    return int(_LEAST_PRIZE * _URGENCY_FACTOR ** level(stop) * (1 + stop.first_pass + min(stop.excess, 10) / 10))
+def prizes_of(stops: Sequence[Stop]) -> dict[Stop, int]:
+    """Promised work outweighs all else, and then work that was ordered by hand. The rest earns by its value."""
+    most = max((stop.value for stop in stops if not stop.promised and not stop.ordered), default=0) or 1
+    return {
+        stop: _VALUE_PRIZE * _RANK_FACTOR ** (1 + stop.promised)
+        if stop.promised or stop.ordered
+        else _LEAST_PRIZE + int(_VALUE_PRIZE * stop.value / most)
+        for stop in stops
+    }
 
 
 def improve(
-    duties: Sequence[Duty], stops: Sequence[Stop], refills: Sequence[Refill], travel: Travel, deadline: float
+    duties: Sequence[Duty], prizes: Mapping[Stop, int], refills: Sequence[Refill], travel: Travel, deadline: float
 ) -> None:
     """Replaces each duty's calls, which must be feasible, with the best found by `deadline` on the monotonic clock."""
-    data = _problem(duties, stops, refills, travel)
+    stops, data = list(prizes), _problem(duties, prizes, refills, travel)
     activities: dict[Call, pyvrp.Activity] = {}
     activities |= {stop: pyvrp.Activity(pyvrp.ActivityType.CLIENT, number) for number, stop in enumerate(stops)}
     activities |= {refill: pyvrp.Activity(pyvrp.ActivityType.DEPOT, number) for number, refill in enumerate(refills)}
@@ -45,8 +47,7 @@ def improve(
         if any(isinstance(call, Stop) for call in duty.calls)
     ]
     patience = NoImprovement(100 + 20 * len(stops))
-    highest = max(map(prize, stops))
-    penalties = pyvrp.PenaltyParams(solutions_between_updates=50, max_penalty=2.0 * highest)
+    penalties = pyvrp.PenaltyParams(solutions_between_updates=50, max_penalty=2.0 * max(prizes.values()))
     with warnings.catch_warnings(action="ignore", category=PenaltyBoundWarning):
         best = pyvrp.solve(
             data,
@@ -64,9 +65,9 @@ def improve(
 
 
 def _problem(
-    duties: Sequence[Duty], stops: Sequence[Stop], refills: Sequence[Refill], travel: Travel
+    duties: Sequence[Duty], prizes: Mapping[Stop, int], refills: Sequence[Refill], travel: Travel
 ) -> pyvrp.ProblemData:
-    zero = min(duty.start for duty in duties)
+    stops, zero = list(prizes), min(duty.start for duty in duties)
     # PyVRP charges a depot's service time at the start of a route too, so routes start and end at depots of their own.
     ends = list(dict.fromkeys(place for duty in duties for place in (duty.origin, duty.home.place)))
     depots = [pyvrp.Depot(travel.index[refill.place], service_duration=refill.work_seconds) for refill in refills]
@@ -81,7 +82,7 @@ def _problem(
             service_duration=stop.work_seconds,
             tw_early=max(stop.earliest - zero, 0),
             tw_late=stop.latest - zero,
-            prize=prize(stop),
+            prize=prizes[stop],
             required=False,
         )
         for stop in stops

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from dustcast.core.clock import utc
 from dustcast.planning.alert import Alert, Plan
@@ -12,17 +13,21 @@ from dustcast.settings.load import Settings
 
 @dataclass(eq=False)
 class Stop:
-    """`earliest` and `latest` start as the job's window, and close on the promised time of accepted work."""
+    """`promised` work keeps its `truck` and its time. It ranks first, then work `ordered` by hand, then by `value`."""
 
     place: Place
     job: Job
     earliest: int
     latest: int
     work_seconds: int
-    first_pass: bool = True
-    excess: float = 0
+    value: float = 0
+    ordered: bool = False
     truck: str | None = None
     promised: bool = False
+
+    @cached_property
+    def due(self) -> int:
+        return int(self.job.due_at.timestamp())
 
 
 def wanted_plan(alert: Alert) -> Plan | None:
@@ -45,6 +50,7 @@ def stops_of(alerts: Iterable[Alert], settings: Settings, now: float, until: flo
             if latest < now:
                 continue
             job = Job(
+                id=f"{alert.id}/{due_at.timestamp():.0f}",
                 alert=alert.id,
                 due_at=due_at,
                 earliest=utc(earliest),
@@ -57,7 +63,7 @@ def stops_of(alerts: Iterable[Alert], settings: Settings, now: float, until: flo
             excess = alert.peak.value / alert.peak.threshold if alert.peak else 1
             truck = alert.assignee if alert.assignee in trucks else None
             work = 60 * plan.work_minutes
-            stops.append(Stop(place, job, int(earliest), int(latest), work, number == 0, excess, truck))
+            stops.append(Stop(place, job, int(earliest), int(latest), work, excess / (1 + number), alert.manual, truck))
     return stops
 
 

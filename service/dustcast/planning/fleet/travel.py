@@ -1,6 +1,6 @@
-"""Driving times and distances: from the user's matrix where it has the pair, else from positions and a speed."""
+"""Driving times and distances: from the user's matrix, else from a routing server, else from positions and a speed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,13 +25,22 @@ class Matrix:
     km: NDArray[np.float64]
 
 
+@dataclass(frozen=True)
+class Roads:
+    """`routed` gives [minutes, km][places, places] from a routing server, with NaN for what it has not told."""
+
+    matrix: Matrix | None = None
+    routed: Callable[[Sequence[Place]], NDArray[np.float32]] | None = None
+
+
 class Travel:
-    def __init__(self, places: Iterable[Place], fleet: FleetSettings, matrix: Matrix | None) -> None:
+    def __init__(self, places: Iterable[Place], fleet: FleetSettings, roads: Roads) -> None:
         self.index = {place: number for number, place in enumerate(dict.fromkeys(places))}
         self.km = fleet.detour * _crow_km(list(self.index))
         minutes = 60 * self.km / fleet.speed_kmh
-        if matrix:
-            listed_minutes, listed_km = _look_up(matrix, [place.name for place in self.index])
+        sources: list[NDArray[np.floating]] = [roads.routed(list(self.index))] if roads.routed else []
+        sources += [_look_up(roads.matrix, [place.name for place in self.index])] if roads.matrix else []
+        for listed_minutes, listed_km in sources:
             listed = ~np.isnan(listed_minutes)
             minutes[listed] = listed_minutes[listed]
             self.km[listed] = np.where(np.isnan(listed_km), listed_minutes * fleet.speed_kmh / 60, listed_km)[listed]
@@ -39,10 +48,11 @@ class Travel:
         np.fill_diagonal(self.seconds, 0)
         np.fill_diagonal(self.km, 0)
 
-    def leg(self, origin: Place, destination: Place) -> tuple[int, float]:
-        """Seconds and kilometres."""
-        pair = self.index[origin], self.index[destination]
-        return int(self.seconds[pair]), float(self.km[pair])
+    def time(self, origin: Place, destination: Place) -> int:
+        return self.seconds.item(self.index[origin], self.index[destination])
+
+    def distance(self, origin: Place, destination: Place) -> float:
+        return self.km.item(self.index[origin], self.index[destination])
 
 
 def _crow_km(places: list[Place]) -> NDArray[np.float64]:

@@ -34,7 +34,7 @@ def test_the_servers_times_are_used_each_way_and_asked_for_once(runtime, server)
     for _ in range(2):
         roads = travel(runtime, server)
         assert (roads.time(YARD, EAST), roads.time(EAST, YARD), roads.distance(YARD, EAST)) == (600, 300, 6)
-    assert (len(server.asked), runtime.stats.get("osrm_up")) == (1, 1)
+    assert (len(server.asked), runtime.stats.get("osrm_failing")) == (1, 0)
 
 
 def test_many_places_are_asked_for_in_blocks_and_a_new_one_costs_few(runtime, server):
@@ -63,7 +63,7 @@ def test_a_server_that_hangs_holds_up_no_plan(runtime, server, monkeypatch):
 def test_a_failure_is_reported_and_the_server_is_asked_again_later(runtime, server, reply):
     server.reply = reply
     assert [travel(runtime, server).time(YARD, EAST) for _ in range(2)] == [ESTIMATE] * 2
-    assert (len(server.asked), runtime.stats.get("osrm_up")) == (1, 0)
+    assert (len(server.asked), runtime.stats.get("osrm_failing")) == (1, 1)
     server.reply = None
     runtime.clock.now += 900
     assert travel(runtime, server).time(YARD, EAST) == 600

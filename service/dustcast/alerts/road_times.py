@@ -123,7 +123,7 @@ class RoadTimes:
             log.warning("driving times are estimated, since the OSRM server failed: %s", str(error) or repr(error))
         finally:
             self._asking.release()
-        self._stats.set({"osrm_up": int(self._failed_at is None)})
+        self._stats.set({"osrm_failing": int(self._failed_at is not None)})
 
 
 def _fill(table: _Table, points: Sequence[Point]) -> None:

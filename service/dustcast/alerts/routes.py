@@ -13,8 +13,8 @@ from dustcast.planning.alert import Alert
 from dustcast.planning.fleet.current import still_wanted
 from dustcast.planning.fleet.duties import refills_of
 from dustcast.planning.fleet.plan import Route, RoutePlan, Standing
-from dustcast.planning.fleet.progress import hold_to_truck, progress_of
 from dustcast.planning.fleet.planner import make_plan
+from dustcast.planning.fleet.progress import hold_to_truck, progress_of
 from dustcast.planning.fleet.stops import stops_of
 from dustcast.settings.current import CurrentSettings
 from dustcast.settings.fleet import FleetSettings

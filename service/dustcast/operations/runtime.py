@@ -11,6 +11,7 @@ from typing import Self
 import pyarrow as pa
 
 from dustcast.alerts.changes import AlertChanges
+from dustcast.alerts.road_times import RoadTimes
 from dustcast.alerts.routes import Routes
 from dustcast.buckets.history import History, by_own_names
 from dustcast.buckets.imports import commit_import
@@ -77,7 +78,8 @@ class Runtime:
         self.training_history = TrainingHistory(self.history, self.weather, self.log, clock)
         self.trainer = Trainer(self.registry, current, clock)
         self.alert_changes = AlertChanges(self.alerts, current, clock)
-        self.routes = Routes(RouteStore(db), self.alerts, self.alert_changes, self.leases, current, clock)
+        roads = RoadTimes(self.stats, clock)
+        self.routes = Routes(RouteStore(db), self.alerts, self.alert_changes, self.leases, current, clock, roads)
         self.digests = Digests(self.outbox, self.alerts, self.roster, self.leases, current, clock)
 
     @property

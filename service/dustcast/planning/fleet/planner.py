@@ -133,8 +133,8 @@ def _solve(
     inserter = fill()
     if len(inserter.arrivals) < len(stops) and any(own.ahead for own in progress.values()):
         # The old routes may be full of lesser work, so the most valuable gets the first choice in a second try.
-        resumed, worth = _swap(duties, promised), sum(prizes[stop] for stop in inserter.arrivals)
-        if sum(prizes[stop] for stop in (afresh := fill()).arrivals) > worth:
+        resumed, afresh = _swap(duties, promised), fill()
+        if sum(prizes[stop] for stop in afresh.arrivals) > sum(prizes[stop] for stop in inserter.arrivals):
             inserter = afresh
         else:
             _swap(duties, resumed)

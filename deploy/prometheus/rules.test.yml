@@ -316,6 +316,19 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: dustcast_osrm_failing, values: 0x9 1x40}
+    alert_rule_test:
+      - {alertname: DustcastRoadTimesEstimated, eval_time: 30m}
+      - alertname: DustcastRoadTimesEstimated
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "The OSRM server is failing, so driving times are estimated."
+              runbook: docs/operators/monitoring.md#dustcastroadtimesestimated
+
+  - interval: 1m
+    input_series:
       - {series: 'dustcast_deliveries_total{webhook="depot", outcome="failed"}', values: 0x59 2x9}
       - {series: 'dustcast_deliveries_total{webhook="depot", outcome="retried"}', values: 0+1x69}
     alert_rule_test:

@@ -192,6 +192,14 @@ groups:
           summary: "{{ $labels.webhook }} answered 410, and is sent nothing."
           runbook: docs/operators/monitoring.md#dustcastwebhookgone
 
+      - alert: DustcastRoadTimesEstimated
+        expr: max(dustcast_osrm_failing) == 1
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: The OSRM server is failing, so driving times are estimated.
+          runbook: docs/operators/monitoring.md#dustcastroadtimesestimated
+
       - alert: DustcastDeliveriesFailed
         expr: max by (webhook) (increase(dustcast_deliveries_total{outcome="failed"}[1h])) > 0
         for: 1m

@@ -117,6 +117,7 @@ def _cycles(runtime: Runtime) -> Iterator[Metric]:
     yield gauge("cycle_last_success_timestamp_seconds", "When it ended; 0 for never.", one("cycle_succeeded_at"))
     yield counter("forecasts", "Sites forecast, by the model that served them.", labelled("forecasts"), "model")
     yield counter("model_fallbacks", "Failures of a model that a simpler one made up for.", one("model_failures"))
+    yield gauge("osrm_failing", "1 if the OSRM server failed when it was last asked.", one("osrm_failing"))
     yield counter("trainings", "Automatic trainings, by outcome.", labelled("trainings"), "outcome")
     failures = labelled("site_failures", ["decide"])
     yield counter("site_failures", "Sites that a stage of a cycle could not handle.", failures, "stage")

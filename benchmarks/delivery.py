@@ -44,7 +44,7 @@ def receive(port, count):
 
 
 def make_events(prefix, count):
-    sample = sample_event(time.time())
+    sample = sample_event(time.time(), Settings().defaults)
     names = (f"{prefix}{number}" for number in range(count))
     alerts = (sample.data.model_copy(update={"id": name, "site": name}) for name in names)
     return [sample.model_copy(update={"data": alert}) for alert in alerts]

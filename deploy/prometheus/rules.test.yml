@@ -336,7 +336,7 @@ tests:
       - alertname: DustcastDeliveriesFailed
         eval_time: 63m
         exp_alerts:
-          - exp_labels: {severity: ticket, webhook: depot}
+          - exp_labels: {severity: page, webhook: depot}
             exp_annotations:
               summary: "Messages for depot were given up."
               runbook: docs/operators/monitoring.md#dustcastdeliveriesfailed

@@ -203,7 +203,7 @@ groups:
       - alert: DustcastDeliveriesFailed
         expr: max by (webhook) (increase(dustcast_deliveries_total{outcome="failed"}[1h])) > 0
         for: 1m
-        labels: {severity: ticket}
+        labels: {severity: page}
         annotations:
           summary: Messages for {{ $labels.webhook }} were given up.
           runbook: docs/operators/monitoring.md#dustcastdeliveriesfailed

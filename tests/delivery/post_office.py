@@ -8,6 +8,7 @@ from dustcast.delivery.loop import deliver_forever
 from dustcast.delivery.sample import sample_event
 from dustcast.operations.runtime import Runtime
 from dustcast.settings.load import Settings
+from dustcast.settings.site import SiteSettings
 from dustcast.store.db import shard_of
 from dustcast.store.outbox import encode_event, events_key
 from tests.support.receiver import Receiver
@@ -16,7 +17,7 @@ from tests.support.service import eventually
 HOLD = {"action": "hold", "holds": ("frost",), "plan": None, "act_at": None}
 ENDED = {"state": "resolved", "reason": "cleared", "plan": None, "act_at": None}
 FAULT = {"kind": "maintenance", "action": None, "plan": None, "peak": None, "faults": ("stuck",)}
-_SAMPLE = sample_event(1_800_000_000)
+_SAMPLE = sample_event(1_800_000_000, SiteSettings(work_minutes=20))
 
 
 def event(site, revision=1, level=64, **changes):

@@ -1,3 +1,6 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 import pytest
 from typer.testing import CliRunner
 
@@ -24,6 +27,18 @@ def test_a_sample_is_signed_with_a_new_secret_and_a_refusal_is_reported(webhooks
         assert webhooks("sample", "--config", config, "--webhook", "good").exit_code == 0
         assert "there are good, bad" in str(webhooks("sample", "--config", config, "--webhook", "x").exception)
         assert "no data folder" in str(webhooks("failed", "--config", config).exception)
+
+
+def test_a_sample_follows_the_configured_zone_and_threshold(webhooks, tmp_path):
+    with PostOffice(tmp_path) as office:
+        receiver = office.receiver()
+        config = office.config_file(tmp_path, receiver.webhook())
+        config.write_text(config.read_text() + "\n[defaults]\ntimezone = 'Asia/Shanghai'\nfixed_threshold.pm25 = 75")
+        assert webhooks("sample", "--config", config).exit_code == 0
+        alert = receiver.events()[0]["data"]
+    local = datetime.fromisoformat(alert["act_at"]).astimezone(ZoneInfo("Asia/Shanghai"))
+    assert alert["peak"]["value"] > alert["peak"]["threshold"] == 75
+    assert f"{local:%H:%M}" in alert["message"]
 
 
 def test_failures_are_listed_and_resent_while_the_service_is_stopped(webhooks, tmp_path):

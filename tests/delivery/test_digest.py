@@ -6,9 +6,11 @@ import pytest
 from dustcast.delivery import upkeep
 from dustcast.delivery.digest import Rise, wide_rises, write_digest
 from dustcast.delivery.formats import KINDS
-from dustcast.store.db import SHARDS, shard_of
+from dustcast.store.db import SHARDS, shard_key, shard_of
+from dustcast.store.outbox import events_key
 from tests.delivery.chat_mocks import MOCKS, chat, coded, text_of
 from tests.delivery.post_office import ENDED, FAULT, HOLD, event
+from tests.support.receiver import Reply
 from tests.support.service import eventually
 
 
@@ -108,6 +110,29 @@ def test_an_error_in_a_200_reply_is_a_failed_delivery(office):
     office.runtime.digests.end_cycle()
     assert eventually(lambda: office.status().queues["crew"].error).startswith("errcode 310000")
     assert office.status().queues["crew"].outcomes["delivered"] == 0
+
+
+def test_a_refused_digest_fails_at_once_and_holds_up_no_later_one(office):
+    receiver = office.receiver(Reply(400, b"invalid_payload"), default=MOCKS["slack"])
+    office.start(chat(receiver, "slack", name="crew"))
+    for site in "ab":
+        office.announce(event(site))
+        office.runtime.digests.end_cycle()
+    office.drain()
+    assert [text_of(request).splitlines()[1][:5] for request in receiver.requests] == ["1. a:", "1. b:"]
+    assert [(each.error, each.attempts) for each in office.failures()] == [("HTTP 400: invalid_payload", 1)]
+    assert office.status().queues["crew"].error == ""
+
+
+def test_a_damaged_event_or_piece_of_news_holds_up_no_other(office):
+    receiver, client = office.receiver(default=MOCKS["slack"]), office.runtime.db.client
+    office.start(chat(receiver, "slack", name="crew"))
+    client.xadd(events_key(shard_of("a")), {"event": b"\xff{"})
+    client.hset(shard_key(0, "outbox:crew:digest"), "some alert", "{}")
+    office.announce(event("a"))
+    office.runtime.digests.end_cycle()
+    assert "1. a:" in text_of(receiver.wait()[0])
+    assert office.runtime.stats.get("damaged_records") >= 2
 
 
 def test_news_is_sent_even_if_no_cycle_ends(office, monkeypatch):

@@ -1,3 +1,5 @@
+import math
+import os
 import time
 from email.utils import formatdate
 
@@ -5,6 +7,7 @@ import pytest
 from pydantic import ValidationError
 
 from dustcast.delivery.sample import send_samples
+from dustcast.server.settings_review import faults
 from dustcast.settings.load import Settings
 from dustcast.settings.webhooks import WebhookSettings
 from tests.delivery.chat_mocks import MOCKS, chat, coded, text_of
@@ -20,7 +23,7 @@ def receiver():
 
 
 def attempt(table, clock=time.time):
-    return send_samples([WebhookSettings(**table)], "en", clock)[0]
+    return send_samples([WebhookSettings(**table)], Settings().defaults, clock)[0]
 
 
 @pytest.mark.parametrize("kind", MOCKS)
@@ -40,6 +43,9 @@ def test_a_wrong_secret_fails_although_the_status_is_200(receiver, kind, code):
     ("kind", "reply", "error", "pause"),
     [
         ("dingtalk", coded(errcode=130101), "errcode 130101: too many messages", 600),
+        ("dingtalk", coded(errcode=410100), "errcode 410100: too many messages", 600),
+        ("feishu", coded(StatusCode=0, StatusMessage="success"), "", 0.7),
+        ("feishu", coded(code=9499, StatusCode=0), "code 9499", 0.7),
         ("wecom", coded(errcode=45009), "errcode 45009: too many messages", 60),
         ("wecom", coded(errcode=7, errmsg="key=hush"), "errcode 7", 3.1),
         ("wecom", Reply(body=b"<html>Sign in to this network"), "the reply had no errcode", 3.1),
@@ -53,6 +59,38 @@ def test_errors_in_the_body(receiver, kind, reply, error, pause):
     receiver.default = reply
     result = attempt(chat(receiver, kind))
     assert (result.error, result.pause) == (error, pause)
+
+
+@pytest.mark.parametrize(
+    ("kind", "reply", "tries"),
+    [
+        ("dingtalk", coded(errcode=430104), 1),
+        ("wecom", coded(errcode=93000), 1),
+        ("slack", Reply(400, b"invalid_payload"), 1),
+        ("wecom", coded(errcode=40058), 4),
+        ("feishu", Reply(413), 4),
+        ("dingtalk", coded(errcode=-1), math.inf),
+        ("dingtalk", coded(errcode=410100), math.inf),
+        ("slack", Reply(500, b"rollup_error"), math.inf),
+        ("wecom", Reply(body=b"<html>Sign in to this network"), math.inf),
+    ],
+)
+def test_only_trouble_that_may_pass_is_tried_for_long(receiver, kind, reply, tries):
+    receiver.default = reply
+    assert attempt(chat(receiver, kind)).tries == tries
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("SSL_CERT_FILE", "/no/such.pem"), ("SSL_CERT_FILE", __file__), ("HTTPS_PROXY", "socks5://me:hush@127.0.0.1:9")],
+)
+def test_a_variable_that_would_stop_all_delivery_stops_the_start(monkeypatch, variable, value):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv(variable, value)
+    [fault] = faults(Settings(webhooks=[{"url": "https://example.org", "secret": SECRET}]), api=False)
+    assert variable in fault and "hush" not in fault
+    assert list(faults(Settings())) == []
 
 
 @pytest.mark.parametrize(
@@ -74,6 +112,11 @@ def test_a_redirect_is_not_followed(receiver):
 def test_only_the_start_of_an_endless_reply_is_read(receiver):
     receiver.default = Reply(body=b"x" * 100_000, headers={"content-length": 10**12})
     assert attempt(receiver.webhook()).error == ""
+
+
+def test_a_reply_with_endless_headers_is_dropped(receiver):
+    receiver.default = Reply(headers={"padding": "x" * 200_000})
+    assert attempt(receiver.webhook()).error == "the exchange broke off (RemoteProtocolError)"
 
 
 def test_silence_and_broken_connections_are_named(receiver):

@@ -48,6 +48,20 @@ def test_files_are_moved_by_whole_days_so_that_their_dust_is_now(make_service):
     assert seconds(scenario.readings(NOON, NOON + 9 * DAY)["air"]["time"]).max() == scenario.ends
 
 
+def test_dates_in_the_settings_are_moved_with_the_data():
+    episode = Episode(LONG_AGO + 8 * DAY + 10 * 3600, hours=5, sites=("west-bridge",))
+    own = {
+        "timezone": "Asia/Shanghai",
+        "calibration": [{"channel": "pm25", "scale": 1.1, "from": "2020-09-21"}],
+        "exclusions": [{"channels": ["no2"], "from": "2020-09-22T11:00Z", "to": "2200-01-01"}],
+    }
+    scenario = recorded(old_files(episode), Settings(defaults=own), None, NOON + 30)
+    assert "2020-09-22 12:00 UTC" in scenario.banner
+    played = Settings(**tomllib.loads(toml_text(scenario.config))).site("west-bridge")
+    assert played.calibration[0].start.timestamp() == NOON - 44 * 3600
+    assert played.exclusions[0].start.timestamp() == NOON - 3600
+
+
 def test_clean_hourly_files_get_their_own_step_and_a_lower_threshold_that_is_announced(make_service):
     scenario = recorded(old_files(every=3600), Settings(), None, NOON + 30)
     assert scenario.config["defaults"]["step_minutes"] == 60 and "the demo's threshold" in scenario.notes[0]

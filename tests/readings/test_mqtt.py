@@ -79,7 +79,7 @@ def test_nothing_is_acknowledged_until_it_is_durable(tmp_path, broker, caplog):
             broker.await_subscriptions(1)
             redis.client.config_set("maxmemory", 1)
             broker.send("dustcast/air", *readings(30))
-            eventually(lambda: "Redis is unavailable" in caplog.text)
+            eventually(lambda: "could not be stored" in caplog.text)
         assert (broker.acknowledged, stored(runtime)) == (0, 0)
         broker.send("dustcast/air", *readings(10, 30))
         redis.client.config_set("maxmemory", 0)

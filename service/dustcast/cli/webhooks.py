@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from dustcast.cli.options import Config, DataDir, Opened, with_redis
+from dustcast.cli.options import Opened, with_redis, with_runtime
 
 app = typer.Typer(
     name="webhooks", help="Try the webhooks, and list and resend failed deliveries.", no_args_is_help=True
@@ -22,17 +22,14 @@ def make_secret() -> None:
 
 
 @app.command()
-def sample(name: Name = None, config: Config = None, data_dir: DataDir = None) -> None:
+@with_runtime
+def sample(runtime: Opened, name: Name = None) -> None:
     """Send a sample alert to each webhook now, and say what it answered."""
-    import time
-
     from dustcast.delivery.records import choose
     from dustcast.delivery.sample import send_samples
-    from dustcast.settings.load import load_settings
 
-    settings = load_settings(config, data_dir=data_dir)
-    webhooks = choose(settings.webhooks, name)
-    results = send_samples(webhooks, settings.defaults.language, time.time)
+    webhooks = choose(runtime.settings.webhooks, name)
+    results = send_samples(webhooks, runtime.settings.defaults, runtime.clock)
     for webhook, result in zip(webhooks, results, strict=True):
         typer.echo(f"{webhook.label}: {result.error or 'delivered'}")
     if any(result.error for result in results):

@@ -1,6 +1,7 @@
 """What every request to an outside service shares. Addresses can hold keys, so nothing here ever quotes one."""
 
 import logging
+import os
 import socket
 import ssl
 from collections.abc import Mapping
@@ -9,6 +10,10 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
+from dustcast_models.errors import DustcastError
+
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+
 # Below WARNING these log addresses.
 for _name in ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy"):
     logging.getLogger(_name).addFilter(lambda record: record.levelno >= logging.WARNING)
@@ -16,13 +21,23 @@ for _name in ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy
 
 def open_client(headers: Mapping[str, str]) -> httpx.AsyncClient:
     """It has no timeout. Set one deadline for a whole exchange: a server that drips bytes never meets one a read."""
-    return httpx.AsyncClient(
-        headers=headers,
-        timeout=None,
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),
-        # HTTPS_PROXY and its kin are followed, but no proxy can reach this machine's own servers.
-        mounts={"all://127.0.0.1": None, "all://localhost": None, "all://[::1]": None},
-    )
+    try:
+        return httpx.AsyncClient(
+            headers=headers,
+            timeout=None,
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),
+            # HTTPS_PROXY and its kin are followed, but no proxy can reach this machine's own servers.
+            mounts={"all://127.0.0.1": None, "all://localhost": None, "all://[::1]": None},
+        )
+    except OSError as error:
+        cause = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise DustcastError(f"no request can be sent with this SSL_CERT_FILE: {cause}") from None
+    except (ImportError, ValueError, httpx.InvalidURL):
+        proxies = {name: value for name, value in os.environ.items() if name.lower() in _PROXY_VARIABLES and value}
+        names = [name for name, value in proxies.items() if value.lower().startswith("socks")] or list(proxies)
+        raise DustcastError(
+            f"no request can be sent with this {' or '.join(names)}: a proxy must look like http://host:port"
+        ) from None
 
 
 def seconds_until(header: str, now: float) -> float | None:

@@ -1,6 +1,7 @@
 """One attempt at one message."""
 
 import asyncio
+import math
 from dataclasses import dataclass
 from http import HTTPStatus
 
@@ -8,7 +9,7 @@ import httpx
 
 from dustcast.core import outgoing
 from dustcast.core.clock import Clock
-from dustcast.delivery.formats import KINDS
+from dustcast.delivery.formats import KINDS, UNKNOWN_TRIES
 from dustcast.settings.webhooks import WebhookSettings
 from dustcast.store.outbox import Message
 
@@ -26,6 +27,7 @@ class Result:
     error: str = ""
     pause: float = 0
     gone: bool = False
+    tries: float = math.inf
 
 
 def open_client() -> httpx.AsyncClient:
@@ -59,7 +61,12 @@ async def send(client: httpx.AsyncClient, webhook: WebhookSettings, message: Mes
     elif refusal:
         causes.append(refusal.reason)
     pause = max(_asked_pause(response, clock()), refusal.pause if refusal else 0, kind.gap_seconds)
-    return Result(": ".join(causes), pause, gone=response.status_code == HTTPStatus.GONE)
+    tries = refusal.tries if refusal else math.inf
+    if response.is_server_error or response.status_code in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS):
+        tries = math.inf
+    elif webhook.is_chat and response.status_code in (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE):
+        tries = min(tries, UNKNOWN_TRIES)
+    return Result(": ".join(causes), pause, response.status_code == HTTPStatus.GONE, tries)
 
 
 async def _read_start(response: httpx.Response) -> bytes:

@@ -12,31 +12,36 @@ from dustcast.delivery.formats import KINDS
 from dustcast.planning.alert import Alert, Event, Peak, Plan
 from dustcast.planning.messages import describe
 from dustcast.settings.dispatch import Language
+from dustcast.settings.site import SiteSettings
 from dustcast.settings.webhooks import WebhookSettings
 from dustcast.store.outbox import Message
 
 _WARNING: dict[Language, str] = {"en": "This is a sample: send no truck. ", "zh": "这是测试消息，请勿派车。"}
 
 
-def sample_event(now: float, language: Language = "en") -> Event:
+def sample_event(now: float, rules: SiteSettings) -> Event:
+    """It is as a site with those rules would send it."""
+    (pollutant, threshold), language = next(iter(rules.fixed_threshold.items())), rules.language
     moment, hour = utc(int(now)), timedelta(hours=1)
     alert = Alert(
         id=f"sample-{secrets.token_hex(8)}",
         site="sample",
         kind="exceedance",
-        pollutants=("pm25",),
+        pollutants=(pollutant,),
         rules=("fixed",),
         basis="forecast",
         starts_at=moment + 2 * hour,
-        peak=Peak(value=64, time=moment + 3 * hour, pollutant="pm25", threshold=40, basis="forecast"),
+        peak=Peak(
+            value=1.6 * threshold, time=moment + 3 * hour, pollutant=pollutant, threshold=threshold, basis="forecast"
+        ),
         action="dispatch",
         act_at=moment + hour,
         plan=Plan(
             passes=(moment + hour,),
-            spacing_minutes=120,
-            equipment="water_truck",
-            water_litres=2000,
-            work_minutes=20,
+            spacing_minutes=rules.min_interval_minutes,
+            equipment=rules.equipment[0],
+            water_litres=rules.water_litres,
+            work_minutes=rules.work_minutes,
             earliest=moment,
             latest=moment + 2 * hour,
         ),
@@ -44,26 +49,26 @@ def sample_event(now: float, language: Language = "en") -> Event:
         updated_at=moment,
         revision=1,
         language=language,
+        timezone=rules.grid.timezone,
     )
     alert = alert.model_copy(update={"message": _WARNING[language] + describe(alert)})
     return Event(type="alert.opened", timestamp=moment, data=alert)
 
 
-def send_samples(webhooks: Sequence[WebhookSettings], language: Language, clock: Clock) -> list[Result]:
+def send_samples(webhooks: Sequence[WebhookSettings], rules: SiteSettings, clock: Clock) -> list[Result]:
     """One attempt each, past the filters and the outbox."""
 
     async def send_all() -> list[Result]:
         async with open_client() as client:
-            attempts = (
-                send(client, hook, _message(hook, hook.language or language, clock), clock) for hook in webhooks
-            )
+            attempts = (send(client, hook, _message(hook, rules, clock), clock) for hook in webhooks)
             return await asyncio.gather(*attempts)
 
     return asyncio.run(send_all())
 
 
-def _message(webhook: WebhookSettings, language: Language, clock: Clock) -> Message:
-    event = sample_event(clock(), language)
+def _message(webhook: WebhookSettings, rules: SiteSettings, clock: Clock) -> Message:
+    language = webhook.language or rules.language
+    event = sample_event(clock(), rules.model_copy(update={"language": language}))
     body = event.model_dump_json()
     if webhook.is_chat:
         body = f"{_WARNING[language].strip()}\n{write_digest([event], [], KINDS[webhook.kind], language)}"

@@ -5,11 +5,13 @@ import logging
 import random
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import httpx
+
 from dustcast.core.clock import Clock
+from dustcast.core.supervision import deferring
 from dustcast.delivery.attempt import Result, open_client, send
 from dustcast.delivery.filters import route
 from dustcast.settings.webhooks import WebhookSettings
@@ -48,7 +50,7 @@ class ClaimedMessage:
             outcome, delay = "sending", LEASE_SECONDS
         elif not result.error:
             outcome = "delivered"
-        elif result.gone or not self.sent:
+        elif result.gone or not self.sent or self.message.attempts >= result.tries:
             outcome = "failed"
         else:
             wait = max(backoff(self.message.attempts, random.random()), result.pause)
@@ -64,31 +66,33 @@ class Sender:
         self.wake = asyncio.Event()
         self._outbox = outbox
         self._clock = clock
-        self._client = open_client()
+        self._client: httpx.AsyncClient | None = None
         self._jobs: list[ClaimedMessage] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._shards = list(range(SHARDS))
         # Every answer starts a step, so what a poll has found serves for many.
         self._due: list[set[str]] = [set() for _ in range(SHARDS)]
         self._next_poll = [0.0] * SHARDS
-        self._error: Exception | None = None
+        self._errors: list[Exception] = []
 
     async def step(self, webhooks: Sequence[WebhookSettings]) -> None:
         """Does all that it can before it raises. What failed is tried again in the next step."""
         self.wake.clear()
+        if webhooks and not self._client:
+            self._client = open_client()
         await asyncio.to_thread(self._settle)
         jobs, more = await asyncio.to_thread(self._collect, webhooks)
         self._jobs += jobs
         for claimed in jobs:
-            if claimed.result is None:
-                task = asyncio.create_task(self._attempt(claimed))
+            if claimed.result is None and self._client:
+                task = asyncio.create_task(self._attempt(self._client, claimed))
                 self._tasks.add(task)
                 task.add_done_callback(self._tasks.discard)
         if more or any(claimed.result for claimed in jobs):
             self.wake.set()
-        error, self._error = self._error, None
-        if error:
-            raise error
+        errors, self._errors = self._errors, []
+        if errors:
+            raise errors[0]
 
     async def close(self, grace_seconds: float) -> None:
         """What has no answer by then is left to its lease."""
@@ -98,22 +102,16 @@ class Sender:
                 task.cancel()
             await asyncio.gather(*unfinished, return_exceptions=True)
         await asyncio.to_thread(self._settle)
-        await self._client.aclose()
+        if self._client:
+            await self._client.aclose()
 
-    @contextmanager
-    def _surviving(self) -> Iterator[None]:
-        """Keeps an error for the end of the step, so that one shard's trouble holds up no other."""
+    async def _attempt(self, client: httpx.AsyncClient, claimed: ClaimedMessage) -> None:
         try:
-            yield
-        except Exception as error:
-            self._error = error
-
-    async def _attempt(self, claimed: ClaimedMessage) -> None:
-        try:
-            claimed.result = await send(self._client, claimed.webhook, claimed.message, self._clock)
+            claimed.result = await send(client, claimed.webhook, claimed.message, self._clock)
         except Exception as error:
             # With no result, its lease would be renewed for ever.
-            self._error, claimed.result = error, Result(f"the attempt raised {type(error).__name__}")
+            self._errors.append(error)
+            claimed.result = Result(f"the attempt raised {type(error).__name__}")
         if claimed.result.error:
             log.warning("webhook %s: %s", claimed.webhook.label, claimed.result.error)
         self.wake.set()
@@ -134,7 +132,7 @@ class Sender:
             }
         )
         for (shard, label), results in batches.items():
-            with self._surviving():
+            with deferring(self._errors):
                 self._outbox.settle(shard, label, [claimed.verdict(result) for claimed, result in results.items()])
                 self._due[shard].add(label)
                 for claimed in results:
@@ -149,12 +147,12 @@ class Sender:
             label = claimed.webhook.label
             for shard in [claimed.shard] if claimed.webhook.is_chat else range(SHARDS):
                 if result.gone:
-                    with self._surviving():
+                    with deferring(self._errors):
                         self._outbox.set_gone(shard, label, claimed.webhook.fingerprint)
                 elif result.pause:
                     pauses[shard, label] = max(result.pause, pauses.get((shard, label), 0))
         for (shard, label), seconds in pauses.items():
-            with self._surviving():
+            with deferring(self._errors):
                 self._outbox.pause(shard, label, seconds)
 
     def _collect(self, webhooks: Sequence[WebhookSettings]) -> tuple[list[ClaimedMessage], bool]:
@@ -164,7 +162,7 @@ class Sender:
         more = False
         random.shuffle(self._shards)
         for shard in self._shards:
-            with self._surviving():
+            with deferring(self._errors):
                 if time.monotonic() >= self._next_poll[shard]:
                     self._next_poll[shard] = time.monotonic() + _LEAST_POLL_SECONDS
                     events, self._due[shard] = self._outbox.poll(shard, list(by_label))

@@ -1,15 +1,20 @@
 """A user's own history as a scenario: moved in time, so that one of its dusty moments is now."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from pydantic import BaseModel
 
 from dustcast.buckets.history_panels import on_grid, panels_from_readings
-from dustcast.core.clock import utc
+from dustcast.core.clock import iso, utc
 from dustcast.demo.scenario import Scenario
+from dustcast.settings.devices import epoch_of
 from dustcast.settings.load import Settings
+from dustcast.settings.site import SiteSettings
+from dustcast.settings.tables import Table, without_secrets
 from dustcast_models import health
 from dustcast_models.data.channels import CHANNELS, KINDS, Kind
 from dustcast_models.data.grid import DAY
@@ -19,6 +24,7 @@ from dustcast_models.errors import DustcastError
 
 # By step in minutes. More would only slow the start.
 _HISTORY_DAYS = {15: 45, 60: 180, 1440: 1500}
+_FAR_FUTURE = 200 * 365 * DAY
 
 
 class Moment(NamedTuple):
@@ -49,15 +55,30 @@ def recorded(chunks: Iterable[tuple[Kind, pa.Table]], settings: Settings, step: 
         chosen = {kind: (times[kind] >= start - shift) & (times[kind] < stop - shift) for kind in KINDS}
         return {kind: _moved(tables[kind].filter(chosen[kind]), shift) for kind in KINDS}
 
-    config, notes = (
-        settings.model_dump(mode="json", include={"defaults", "sites", "fleet", "model"}, exclude_unset=True),
-        [],
-    )
-    if moment.share <= 1:
-        notes.append(_lower_threshold(config, moment))
+    config = _moved_settings(settings, shift)
+    notes = (_lower_threshold(config, moment),) if moment.share <= 1 else ()
     banner = f"Demo: your files, played as if {utc(then):%Y-%m-%d %H:%M} UTC were the start. Nothing here is live."
     begins = now - _HISTORY_DAYS[grid.step_minutes] * DAY
-    return Scenario(banner, config, readings, begins, int(times["air"].max()) + shift, tuple(notes))
+    return Scenario(banner, config, readings, begins, int(times["air"].max()) + shift, notes)
+
+
+def _moved_settings(settings: Settings, shift: int) -> Table:
+    """As in a TOML file, with the dates of calibrations and exclusions moved as the data is."""
+
+    def written(section: BaseModel) -> Table:
+        return section.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
+
+    def moved(own: SiteSettings) -> Table:
+        table = without_secrets(written(own), SiteSettings)
+        for entry in (*table.get("calibration", ()), *table.get("exclusions", ())):
+            for bound in entry.keys() & {"from", "to"}:
+                then = epoch_of(datetime.fromisoformat(entry[bound]), own.grid.timezone)
+                entry[bound] = iso(min(max(then + shift, 0), _FAR_FUTURE))
+        return table
+
+    sites = {site: moved(own) for site, own in settings.sites.items()}
+    fleet = {"fleet": written(settings.fleet)} if settings.fleet else {}
+    return {"defaults": moved(settings.defaults), "sites": sites, "model": written(settings.model)} | fleet
 
 
 def _step_of(times: np.ndarray) -> int:
@@ -87,7 +108,7 @@ def _dusty_moment(panel: Panel, settings: Settings, now: float) -> Moment:
     return Moment(panel.first + column, targets[target], float(levels[row, target, column]), float(worst[column]))
 
 
-def _lower_threshold(config: dict[str, Any], moment: Moment) -> str:
+def _lower_threshold(config: Table, moment: Moment) -> str:
     lowered, channel = float(f"{0.8 * moment.level:.2g}"), CHANNELS[moment.pollutant]
     for table in (config.setdefault("defaults", {}), *config.get("sites", {}).values()):
         table.setdefault("fixed_threshold", {})[moment.pollutant] = lowered

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator
 from importlib.util import find_spec
 
+from dustcast.core.outgoing import open_client
 from dustcast.server.tls import server_context
 from dustcast.settings.load import Settings, suggestion
 from dustcast.settings.site import FEEDS, SiteSettings
@@ -27,8 +28,15 @@ def unknown_variables() -> Iterator[str]:
             yield f"{variable} is not a setting, and is ignored{advice or suggestion(name, nested)}"
 
 
-def faults(settings: Settings) -> Iterator[str]:
-    """What would keep the service from starting."""
+def faults(settings: Settings, *, api: bool = True, worker: bool = True) -> Iterator[str]:
+    """What would keep those parts of the service from starting."""
+    if worker and (settings.webhooks or settings.weather):
+        try:
+            open_client({})
+        except DustcastError as error:
+            yield str(error)
+    if not api:
+        return
     if settings.tls:
         try:
             server_context(settings.tls)

@@ -26,7 +26,8 @@ from dustcast.server.upkeep import BacklogDrainer, tidy_all
 from dustcast.settings.load import load_settings
 from dustcast_models.errors import DustcastError
 
-_JOB_THREADS = min(os.cpu_count() or 1, 4)
+# With one, a job that hangs would stop every shard.
+_JOB_THREADS = min(max(os.cpu_count() or 1, 2), 4)
 
 
 class Worker:

@@ -63,7 +63,7 @@ def _warnings(asking: PageRequest, cycled_at: float | None) -> Iterator[str]:
     if failing := runtime.stats.failing():
         yield f"Part of the service is failing: {', '.join(failing)}. Tell its operator; the log says why."
     for webhook in statuses(runtime.outbox, runtime.settings.webhooks):
-        if webhook.gone or (webhook.last_error and webhook.oldest_pending_seconds > 60):
+        if webhook.gone or (webhook.last_error and (webhook.oldest_pending_seconds > 60 or not webhook.pending)):
             yield f"Messages are not reaching the webhook {webhook.name}. Crews may not have been told."
     if runtime.current.error:
         yield "The last edit of the configuration was refused, so the old settings still apply. The log says why."

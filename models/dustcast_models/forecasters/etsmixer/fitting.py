@@ -83,7 +83,7 @@ class Lesson:
 
             (outside, inside), median = self.folds[number % FOLDS], self.medians[number % FOLDS]
             with torch.no_grad():
-                start = bands(median, self.tensors.bands, self.tensors.height)
+                start = bands(median, self.tensors)
             # The head fits its own days too well, which must not teach the mixer to narrow the band.
             own = torch.from_numpy(outside)
             flattery = self._error(median, own) / self._error(unseen, own)
@@ -98,8 +98,8 @@ class Lesson:
 
     def _fit_bands(self, bands: Bands, median: Tensor, options: Options) -> None:
         def loss(batch: Tensor) -> Tensor:
-            parameters = bands(median[batch], self.tensors.bands[batch], self.tensors.height[batch])
-            size = bands.weights.square().sum() / len(bands.weights)
+            parameters = bands(median[batch], self.tensors.pick(batch))
+            size = (bands.weights.square().sum() + bands.doubts.square().sum()) / len(bands.weights)
             return self.objective(parameters, batch) + _BAND_SHRINKAGE / self.days * size
 
         steps = min(_BAND_STEPS, options.max_steps)
@@ -120,14 +120,17 @@ class Lesson:
         )
 
         def loss(batch: Tensor) -> Tensor:
-            series, static = self.tensors.series.index_select(1, batch.to(start.device)), self.tensors.static[batch]
+            tensors = self.tensors.pick(batch)
+            series, static, outside = tensors[:3]
             if mixer.training:
                 # Whole channels go missing, so that a lost sensor is ordinary; noise stops days being learnt by heart.
                 kept = (torch.rand(len(batch), always + 1) > options.dropout).to(series)
                 kept[:, always] = 1
                 series = torch.addcmul(options.noise * torch.randn_like(series[0]), series, kept[:, of_series])
                 static = torch.addcmul(options.noise * torch.randn_like(static), static, kept[:, of_static])
-            return self.objective(start[batch] + mixer(series, static), batch)
+                outside = outside + options.noise * torch.randn_like(outside) * (outside != 0)
+                tensors = tensors._replace(series=series, static=static, outside=outside)
+            return self.objective(start[batch] + mixer(tensors), batch)
 
         rates = options.learning_rate, options.weight_decay
         schedule = Schedule(options.max_steps, options.batch_size, *rates, check_every=50, patience=3, averaging=0.98)

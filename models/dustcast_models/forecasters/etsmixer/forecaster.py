@@ -10,17 +10,19 @@ import numpy as np
 import torch
 from torch import nn
 
-from dustcast_models.data.arrays import Floats
+from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.forecasters.etsmixer.air_around import read_around
 from dustcast_models.forecasters.etsmixer.covariates import Day, Scales, read_day, series_of
 from dustcast_models.forecasters.etsmixer.fitting import Lesson, Objective, time_folds
 from dustcast_models.forecasters.etsmixer.inputs import Inputs, Past, knots_of, read_past
-from dustcast_models.forecasters.etsmixer.linear import LinearHead
+from dustcast_models.forecasters.etsmixer.linear import OUTSIDE_TERMS, TIERS, LinearHead, Penalty
 from dustcast_models.forecasters.etsmixer.network import Bands, Mixer, levels_of
 from dustcast_models.forecasters.etsmixer.options import Options
 from dustcast_models.forecasters.etsmixer.tensors import Tensors
+from dustcast_models.forecasters.etsmixer.weather_ahead import UNKNOWN_CLIMATE, Climate, read_weather
 from dustcast_models.forecasters.simple import slots_ahead
 from dustcast_models.forecasters.storage import read_arrays, write_arrays
 from dustcast_models.modelling.accelerator import one_thread
@@ -55,6 +57,7 @@ class ETSMixer(Forecaster):
         check_options(self.name, Options.__annotations__, spec.options)
         self.design = Options(**spec.options)
         self.knots = knots_of(spec)
+        self.hours = tuple((self.knots * max(spec.step_minutes // 60, 1)).tolist())
         self.to_leads = interpolation(self.knots, slots_ahead(spec))
         self.channels: tuple[str, ...] = ()
         self.trained: list[Trained] = []
@@ -67,12 +70,17 @@ class ETSMixer(Forecaster):
         inputs = self._read_samples(samples)
         truth, importance = self._labels(samples, inputs.past)
         folds = time_folds(samples.times, samples.horizon_seconds)
-        days = _worth_in_days(samples, self.spec.step_minutes)
+        days = self._worth_in_days(samples.times)
         # After little training, a very wide band tells of the model's doubt more often than of a long tail.
         self.widest = 0.65 + days / 60
         progress("Preparing samples", 1.0)
         subsets = [np.ones(len(samples), dtype=bool), *(outside for outside, _ in folds)]
-        self.weights, *partial = self._head().fit(inputs, truth, importance, subsets, self.design.shrinkage / days)
+        penalties = [
+            Penalty(self.design.shrinkage / self._worth_in_days(samples.times[given]), float(given.mean()))
+            for given in (subsets[0], inputs.has_neighbours.any(axis=1), inputs.has_weather)
+        ]
+        self.weights, *partial = self._head().fit(inputs, truth, importance, subsets, penalties)
+        inputs = inputs.thinned(np.random.default_rng(self.spec.seed))
         medians = [self._tensor(self._head().predict(weights, inputs)) for weights in partial]
         counted = importance[..., None] * ~np.isnan(truth)
         objective = Objective(
@@ -89,52 +97,67 @@ class ETSMixer(Forecaster):
         return self._forecast(self._read(panel, origins), thresholds)
 
     def _read(self, panel: Panel, origins: Origins) -> Inputs:
-        return Inputs.of(self._read_past(panel, origins), read_day(panel, origins, self.channels), self.scales)
+        past, day, around, weather = self._read_unscaled(panel, origins)
+        return Inputs(past, *self.scales.apply(day), around, self.climate.apply(weather))
 
     @torch.inference_mode()
     def _forecast(self, inputs: Inputs, thresholds: Floats) -> Forecast:
         tensors = Tensors.of(inputs, self.device)
-        parameters = self.bands(self._tensor(self._head().predict(self.weights, inputs)), tensors.bands, tensors.height)
+        parameters = self.bands(self._tensor(self._head().predict(self.weights, inputs)), tensors)
         for mixer in self.mixers:
-            parameters.add_(mixer(tensors.series, tensors.static), alpha=1 / len(self.mixers))
+            parameters.add_(mixer(tensors), alpha=1 / len(self.mixers))
         at_knots = levels_of(parameters, self.spec.under_penalty, self.widest)
         levels = (at_knots @ self._tensor(self.to_leads)).cpu().numpy()
         return from_levels(self.spec, levels, inputs.past.base, inputs.past.offset, thresholds)
 
     def save(self, folder: Path) -> None:
         (folder / _CHANNELS_FILE).write_text(json.dumps(self.channels), encoding="utf-8")
-        arrays = {"head": self.weights, "scales": self.scales.table, "widest": np.array([self.widest])}
-        write_arrays(folder, arrays | network_arrays(self._network()))
+        arrays = {"head": self.weights, "scales": self.scales.table, "climate": self.climate.table}
+        write_arrays(folder, arrays | {"widest": np.array([self.widest])} | network_arrays(self._network()))
 
     def restore(self, folder: Path) -> None:
         self.channels = tuple(json.loads((folder / _CHANNELS_FILE).read_bytes()))
-        arrays = read_arrays(folder)
-        self.weights, self.scales = arrays["head"], Scales(arrays["scales"])
-        self.widest = float(arrays["widest"][0])
         self._build()
+        arrays = read_arrays(folder)
+        if "climate" not in arrays:
+            arrays = self._with_no_outside_inputs(arrays)
+        self.weights, self.scales, self.climate = arrays["head"], Scales(arrays["scales"]), Climate(arrays["climate"])
+        self.widest = float(arrays["widest"][0])
         restore_network(self._network(), arrays)
 
-    def _read_past(self, panel: Panel, origins: Origins) -> Past:
+    def _with_no_outside_inputs(self, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """A model of release 0.1 gives neighbours and weather forecasts the weight of 0 that new layers start with."""
+        head = np.pad(arrays["head"], ((0, 0), (0, OUTSIDE_TERMS), (0, 0)))[:, None].repeat(TIERS, axis=1)
+        return network_arrays(self._network()) | arrays | {"head": head, "climate": UNKNOWN_CLIMATE.table}
+
+    def _read_unscaled(self, panel: Panel, origins: Origins) -> tuple[Past, Day, Floats, Floats]:
         """A target that was not learnt reads as absent, so it is not forecast and cannot disturb the others."""
         learnt = replace(panel, values={name: held for name, held in panel.values.items() if name in self.learnt})
-        return read_past(learnt, origins, self.spec.targets, self.knots)
+        past = read_past(learnt, origins, self.spec.targets, self.knots)
+        around = read_around(panel, origins, self.spec.targets, past.clock) * ~np.isnan(past.base)[..., None]
+        return past, read_day(panel, origins, self.channels), around, read_weather(panel, origins, self.hours)
 
     def _read_samples(self, samples: Samples) -> Inputs:
         """Also settles which channels the model reads, and their scales."""
         batches = [
-            (panel, Origins(rows[start : start + _READ_BATCH], columns[start : start + _READ_BATCH]))
-            for panel, (rows, columns) in samples.parts
-            for start in range(0, len(rows), _READ_BATCH)
+            (panel, origins.pick(slice(start, start + _READ_BATCH)))
+            for panel, origins in samples.parts
+            for start in range(0, len(origins.rows), _READ_BATCH)
         ]
         self.channels = tuple(
             name for name in CHANNELS if name in self.learnt or _share_measured(samples, name) > _RAREST_CHANNEL
         )
-        pasts = [self._read_past(panel, origins) for panel, origins in batches]
-        days = [read_day(panel, origins, self.channels) for panel, origins in batches]
+        pasts, days, arounds, weathers = zip(*(self._read_unscaled(*batch) for batch in batches), strict=True)
         past, day = (map(np.concatenate, zip(*parts, strict=True)) for parts in (pasts, days))
-        whole_day = Day(*day)
+        whole_day, weather = Day(*day), np.concatenate(weathers)
         self.scales = Scales.measure(whole_day, list(series_of(self.channels)))
-        return Inputs.of(Past(*past), whole_day, self.scales)
+        self.climate = Climate.measure(weather, samples.times)
+        return Inputs(Past(*past), *self.scales.apply(whole_day), np.concatenate(arounds), self.climate.apply(weather))
+
+    def _worth_in_days(self, times: Ints) -> float:
+        """Neighbouring sites and days share their weather, so sites add nothing and the first weeks count for less."""
+        days = max(len(np.unique(times // DAY)), 1) / (1 if self.spec.step_minutes < 1440 else 2)
+        return days**3 / (days**2 + 30 * days + 800)
 
     def _labels(self, samples: Samples, past: Past) -> tuple[Floats, Floats]:
         """The truth as levels at the knots, and how much each sample of each target counts."""
@@ -164,12 +187,6 @@ class ETSMixer(Forecaster):
 
     def _tensor(self, values: Floats) -> torch.Tensor:
         return torch.from_numpy(values).to(self.device)
-
-
-def _worth_in_days(samples: Samples, step_minutes: int) -> float:
-    """Neighbouring sites and days share their weather, so sites add nothing and the first weeks count for less."""
-    days = len(np.unique(samples.times // DAY)) / (1 if step_minutes < 1440 else 2)
-    return days * days / (days + 30)
 
 
 def _share_measured(samples: Samples, name: str) -> float:

@@ -1,13 +1,12 @@
-"""Everything that E-TSMixer reads at an origin, made from the window before it and nothing else."""
+"""Everything that E-TSMixer reads at an origin, made from what was known there and nothing else."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dustcast_models.data.arrays import Floats
+from dustcast_models.data.arrays import Bools, Floats
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Origins, Panel
-from dustcast_models.forecasters.etsmixer.covariates import Day, Scales
 from dustcast_models.forecasters.simple import slots_ahead
 from dustcast_models.modelling.forecaster import Spec
 from dustcast_models.modelling.target_summary import CYCLE_SLOTS, CYCLES, SLOT_STEPS, History, along_cycle
@@ -17,6 +16,7 @@ SPREADS = ("swing", "jitter", "week_change", "week_jitter")
 COMING = ("shape", "recent_shape", "weekend", "weekend_shape")
 CLOCK = 4
 _RECENT_CYCLES = 3
+_LOST_SHARE = 0.1
 
 
 class Past(NamedTuple):
@@ -35,10 +35,22 @@ class Inputs(NamedTuple):
     past: Past
     series: Floats
     summaries: Floats
+    around: Floats  # [origins, targets, AROUND]
+    ahead: Floats  # [origins, AHEAD, knots]
 
-    @classmethod
-    def of(cls, past: Past, day: Day, scales: Scales) -> "Inputs":
-        return cls(past, *scales.apply(day))
+    @property
+    def has_neighbours(self) -> Bools:
+        """[origins, targets]"""
+        return self.around[..., 0] > 0
+
+    @property
+    def has_weather(self) -> Bools:
+        return self.ahead[:, 0, 0] > 0
+
+    def thinned(self, random: np.random.Generator) -> "Inputs":
+        """Some origins lose their neighbours or their weather forecast, so that either loss is ordinary."""
+        around, ahead = random.random((2, len(self.series), 1, 1)) > _LOST_SHARE
+        return self._replace(around=self.around * around, ahead=self.ahead * ahead)
 
 
 def knots_of(spec: Spec) -> Floats:

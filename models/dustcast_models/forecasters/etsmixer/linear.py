@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from dustcast_models.data.arrays import Bools, Floats
+from dustcast_models.forecasters.etsmixer.air_around import AROUND
 from dustcast_models.forecasters.etsmixer.covariates import SUMMARIES
 from dustcast_models.forecasters.etsmixer.inputs import CLOCK, COMING, LEVELS, Inputs
+from dustcast_models.forecasters.etsmixer.regression import Regression, combine
+from dustcast_models.forecasters.etsmixer.weather_ahead import AHEAD
 from dustcast_models.forecasters.simple import pattern_weights
 from dustcast_models.modelling.target_summary import along_cycle
 
-# Errors beyond this count by their size and not its square, so the fit is close to the median.
-_HUBER = 0.2
-_ITERATIONS = 8
 # Multiples of the penalty: the main terms are the best known, and covariates the easiest to over-fit.
 _MAIN, _MAIN_SHRINKAGE, _COVARIATE_SHRINKAGE = ("last", "usual", "shape", "shape_now"), 0.3, 4.0
 # However long the history, no one covariate may be leant on so hard that losing it hurts.
@@ -36,11 +37,49 @@ _SHAPE_WEATHER = (("temperature", "range"), ("humidity", "level"), ("humidity", 
 _ECHOED = ("temperature", "humidity", "wind_speed", "radiation", "volume")
 _LAST, _USUAL, _SWING = (LEVELS.index(name) for name in ("last", "usual", "swing"))
 _OWN = (*LEVELS, "constant", *["clock"] * CLOCK, *["by_clock"] * 4, "by_swing")
+# By how much a gap to the neighbours closes, and what the wind brings from upwind, within a few hours.
+_MIXING = {
+    "nearest day": 0.12,
+    "nearest hour": 0.08,
+    "nearest level": 0.04,
+    "region day": 0.12,
+    "region level": 0.05,
+    "region hours": 0.05,
+    "region_upwind day": 0.06,
+    "region_upwind hours": 0.06,
+    "region_upwind level": 0.05,
+}
+# Wind and rain that are to come clean the air within ten hours, and the more so the dirtier it is.
+_WASHING = ("speed until", "rain until", "north until", "east until")
+_WEATHER = (*AHEAD, *(f"{name} if dirty" for name in _WASHING))
+_CLEANING = {
+    "speed until": -0.25,
+    "speed at": -0.15,
+    "speed after": -0.08,
+    "speed day": 0.1,
+    "speed until if dirty": -0.3,
+    "rain until": -0.12,
+    "rain at": -0.05,
+}
+_OUTSIDE_SHRINKAGE, _OUTSIDE_FLOOR = 0.4, 0.001
+OUTSIDE_TERMS = len(AROUND) + len(_WEATHER)
+TIERS = 3
+
+
+class Penalty(NamedTuple):
+    """The pull of the priors on one tier's terms, and the share of the samples that have those terms."""
+
+    strength: float
+    share: float
 
 
 @dataclass(frozen=True)
 class LinearHead:
-    """Weights are [targets, terms, knots]: first the terms that all knots share, then those that differ by knot."""
+    """Weights are [targets, TIERS, terms, knots].
+
+    The first tier reads the site alone, the second its neighbours too, and the third the weather forecast as well. An
+    origin is served by the highest tier that it has inputs for, so a late forecast costs only what it would have added.
+    """
 
     targets: tuple[str, ...]
     series: tuple[str, ...]
@@ -49,36 +88,49 @@ class LinearHead:
 
     def predict(self, weights: Floats, inputs: Inputs) -> Floats:
         """The median level, as [origins, targets, knots]."""
-        levels = []
-        for target, own in enumerate(weights):
-            shared, by_knot = self._terms(inputs, target)
-            levels.append(shared @ own[: shared.shape[1]] + np.einsum("ock,ck->ok", by_knot, own[shared.shape[1] :]))
-        return np.stack(levels, axis=1)
+        levels = np.empty((len(inputs.series), len(self.targets), len(self.knots)), dtype=np.float32)
+        for target, by_tier in enumerate(weights):
+            tiers = np.where(inputs.has_weather, 2, inputs.has_neighbours[:, target])
+            blocks = self._blocks(inputs, target, tiers.max(initial=0))
+            for tier in np.unique(tiers):
+                levels[tiers == tier, target] = combine(blocks[: tier + 2], by_tier[tier].T.copy()).T[tiers == tier]
+        return levels
 
     def fit(
-        self, inputs: Inputs, truth: Floats, importance: Floats, subsets: Sequence[Bools], penalty: float
+        self, inputs: Inputs, truth: Floats, importance: Floats, subsets: Sequence[Bools], penalties: Sequence[Penalty]
     ) -> Floats:
-        """One set of weights for each subset of the samples.
+        """One set of weights for each subset of the samples. There is a penalty for each tier.
 
         `truth` is levels as [origins, targets, knots], NaN where unknown; `importance` is [origins, targets].
         """
+        taught = [tier for tier, penalty in enumerate(penalties) if penalty.share]
         fitted = []
         for target in range(len(self.targets)):
-            shared, by_knot = self._terms(inputs, target)
-            design = np.concatenate([shared, by_knot.reshape(len(shared), -1)], axis=1)
-            knots, first = len(self.knots), shared.shape[1]
-            columns = np.array([[*range(first), *range(first + knot, design.shape[1], knots)] for knot in range(knots)])
-            prior, ridge = self._prior(target, first, columns.shape[1]), self._ridge(first, columns.shape[1], penalty)
-            kept = (subset & (importance[:, target] > 0) for subset in subsets)
-            fitted.append(
-                [
-                    _huber(design[rows], truth[rows, target], importance[rows, target], columns, prior, ridge)
-                    for rows in kept
-                ]
-            )
-        return np.array(fitted, dtype=np.float32).transpose(1, 0, 3, 2).copy()
+            blocks = self._blocks(inputs, target, taught[-1])
+            sizes = blocks[0].shape[-1], blocks[0].shape[-1] + blocks[1].shape[-1]
+            prior, ridge = self._prior(target, *sizes), self._ridge(*sizes, penalties)
+            for subset in subsets:
+                rows = np.flatnonzero(subset & (importance[:, target] > 0))
+                kept = [block.take(rows, axis=-2) for block in blocks]
+                regression = Regression(kept, truth[rows, target].T, importance[rows, target])
+                for tier in range(TIERS):
+                    # A tier with no samples of its own adds its priors to the one below.
+                    fitted.append(regression.solve(tier + 2, prior, ridge) if tier in taught else fitted[-1])
+        shape = len(self.targets), len(subsets), TIERS, len(self.knots), -1
+        return np.array(fitted).reshape(shape).transpose(1, 0, 2, 4, 3).copy()
 
-    def _terms(self, inputs: Inputs, target: int) -> tuple[Floats, Floats]:
+    def _blocks(self, inputs: Inputs, target: int, tier: int) -> list[Floats]:
+        """The two blocks of the site's own terms, and one more for each tier above the first."""
+        blocks = [*self._own_terms(inputs, target), inputs.around[:, target]]
+        if tier == 2:
+            levels = inputs.past.levels[:, target, :, None]
+            dirty = inputs.ahead[:, [AHEAD.index(name) for name in _WASHING]] * (
+                levels[:, [_LAST]] - levels[:, [_USUAL]]
+            )
+            blocks.append(np.concatenate([inputs.ahead, dirty], axis=1))
+        return [block if block.ndim == 2 else block.transpose(2, 0, 1).copy() for block in blocks[: tier + 2]]
+
+    def _own_terms(self, inputs: Inputs, target: int) -> tuple[Floats, Floats]:
         levels, clock, coming = inputs.past.levels[:, target], inputs.past.clock, inputs.past.coming[:, target]
         last, usual, daily = levels[:, [_LAST]], levels[:, [_USUAL]], clock[:, ::2]
         own = [levels, np.ones_like(last), clock, 2 * last * daily, 2 * usual * daily, last * levels[:, [_SWING]]]
@@ -99,7 +151,7 @@ class LinearHead:
         return self.series.index(name) * len(SUMMARIES) + SUMMARIES.index(summary)
 
     def _prior(self, target: int, shared: int, size: int) -> Floats:
-        prior = np.zeros((len(self.knots), size), dtype=np.float32)
+        prior = np.zeros((len(self.knots), size + OUTSIDE_TERMS), dtype=np.float32)
         for name, weights in pattern_weights(self.knots, self.cycle).items():
             prior[:, _OWN.index(name) if name in _OWN else shared + COMING.index(name)] = weights
         if self.cycle == 24:
@@ -109,29 +161,18 @@ class LinearHead:
             for (name, summary), weight in {**_PHYSICS, (self.targets[target], "level"): _LEVEL_REVERSION}.items():
                 if name in self.series:
                     prior[:, len(_OWN) + self._place(name, summary)] = weight * -np.expm1(-self.knots / 3)
+            for name, weight in _MIXING.items():
+                prior[:, size + AROUND.index(name)] = weight * -np.expm1(-self.knots / 2) * np.exp(-self.knots / 48)
+            for name, weight in _CLEANING.items():
+                prior[:, size + len(AROUND) + _WEATHER.index(name)] = weight * np.minimum(self.knots / 10, 1)
         return prior
 
-    def _ridge(self, shared: int, size: int, penalty: float) -> np.ndarray:
-        ridge = np.full(size, penalty)
+    def _ridge(self, shared: int, size: int, penalties: Sequence[Penalty]) -> Floats:
+        own, *others = penalties
+        ridge = np.full(size, own.strength, dtype=np.float32)
         ridge[len(_OWN) : shared] = ridge[shared + len(COMING) + 1 :] = (
-            penalty * _COVARIATE_SHRINKAGE + _COVARIATE_FLOOR
+            own.strength * _COVARIATE_SHRINKAGE + _COVARIATE_FLOOR
         )
         ridge[[_OWN.index(name) if name in _OWN else shared + COMING.index(name) for name in _MAIN]] *= _MAIN_SHRINKAGE
-        return ridge
-
-
-def _huber(
-    design: Floats, truth: Floats, importance: Floats, columns: np.ndarray, prior: Floats, ridge: np.ndarray
-) -> np.ndarray:
-    """[knots, terms]. Each knot reads its own `columns` of the design, so one Gram matrix serves them all."""
-    weighted = design.T * (importance / max(importance.sum(), 1e-9))
-    gram = (weighted @ design)[columns[:, :, None], columns[:, None, :]]
-    # Only errors inside the Huber range add curvature, so a Newton step may be somewhat longer than for squares.
-    inverse = np.linalg.inv(0.7 * gram + np.diag(ridge))
-    knots = np.arange(len(columns))[:, None]
-    weights, placed = prior.astype(np.float64), np.zeros((len(columns), design.shape[1]), dtype=np.float32)
-    for _ in range(_ITERATIONS):
-        placed[knots, columns] = weights
-        pull = weighted @ np.nan_to_num(np.clip(truth - design @ placed.T, -_HUBER, _HUBER))
-        weights += np.einsum("kij,kj->ki", inverse, pull.T[knots, columns] - ridge * (weights - prior))
-    return weights
+        outside = [(share or 1) * (strength * _OUTSIDE_SHRINKAGE + _OUTSIDE_FLOOR) for strength, share in others]
+        return np.concatenate([ridge, np.repeat(outside, [len(AROUND), len(_WEATHER)])], dtype=np.float32)

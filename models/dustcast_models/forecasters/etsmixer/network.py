@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from dustcast_models.forecasters.etsmixer.covariates import SUMMARIES
 from dustcast_models.forecasters.etsmixer.inputs import CLOCK, LEVELS, SPREADS
+from dustcast_models.forecasters.etsmixer.tensors import DOUBTS, Tensors, outside_size
 from dustcast_models.modelling.distribution import normal_expectile
 
 PARAMETERS = 4
@@ -43,6 +44,7 @@ class Bands(nn.Module):
         self.bias = nn.Parameter(start[None, :, None].repeat(targets, 1, knots))
         # Departures from the prior: one set for the first knot and one for the last.
         self.weights = nn.Parameter(torch.zeros(targets, BAND_INPUTS, PARAMETERS - 1, 2))
+        self.doubts = nn.Parameter(torch.zeros(targets, DOUBTS, PARAMETERS - 1, 2))
         share = torch.linspace(0, 1, knots)
         prior = torch.zeros(self.weights.shape[1:])
         for name, ends in _WIDENING.items():
@@ -53,11 +55,12 @@ class Bands(nn.Module):
         self.register_buffer("prior", prior, persistent=False)
         self.register_buffer("blend", torch.stack([1 - share, share]), persistent=False)
 
-    def forward(self, median: Tensor, features: Tensor, height: Tensor) -> Tensor:
-        """`median` is [origins, targets, knots]; `height` is the base above the log offset; `features` are the rest."""
+    def forward(self, median: Tensor, tensors: Tensors) -> Tensor:
+        """`median` is [origins, targets, knots]."""
         weights = (self.weights + self.prior) @ self.blend
-        moved = torch.einsum("otf,tfpk->otpk", features, weights[:, :-1])
-        moved = moved + (median + height[..., None])[:, :, None] * weights[:, -1]
+        moved = torch.einsum("otf,tfpk->otpk", tensors.bands, weights[:, :-1])
+        moved = moved + torch.einsum("otf,tfpk->otpk", tensors.doubts, self.doubts @ self.blend)
+        moved = moved + (median + tensors.height[..., None])[:, :, None] * weights[:, -1]
         return torch.cat([median[:, :, None], moved + self.bias], dim=2)
 
 
@@ -87,11 +90,12 @@ class Mixer(nn.Module):
         self.projection = nn.Linear(slots, _PROJECTED, bias=False)
         self.output = nn.Linear(_PROJECTED * width, targets * PARAMETERS * knots, bias=False)
         nn.init.zeros_(self.output.weight)
+        self.embed_outside = nn.Parameter(torch.zeros(outside_size(targets), width))
         self.shape = (targets, PARAMETERS, knots)
 
-    def forward(self, series: Tensor, static: Tensor) -> Tensor:
-        """`series` is [slots, origins, features]."""
-        hidden = self.blocks(self.embed_series(series) + self.embed_static(static))
+    def forward(self, tensors: Tensors) -> Tensor:
+        static = self.embed_static(tensors.static) + tensors.outside @ self.embed_outside
+        hidden = self.blocks(self.embed_series(tensors.series) + static)
         projected = (self.projection.weight @ hidden.flatten(1)).view(_PROJECTED, len(static), -1)
         output: Tensor = self.output(projected.transpose(0, 1).flatten(1))
         return 0.2 * output.view(-1, *self.shape)

@@ -9,12 +9,12 @@ import time
 import numpy as np
 
 from dustcast.core.clock import utc
-from dustcast.planning.alert import URGENCIES
 from dustcast.planning.fleet.duties import drive, duties_of, refills_of
 from dustcast.planning.fleet.plan import Job, Place, Standing, Visit
 from dustcast.planning.fleet.planner import make_plan
+from dustcast.planning.fleet.progress import Progress
 from dustcast.planning.fleet.stops import Stop
-from dustcast.planning.fleet.travel import Travel
+from dustcast.planning.fleet.travel import Roads, Travel
 from dustcast.settings.fleet import FleetSettings
 
 NOW = 1_772_323_200 + 6 * 3600
@@ -22,7 +22,7 @@ SEEDS = range(5)
 
 
 def district(seed: int, size: int, trucks: int, window_hours: float) -> tuple[list[Stop], FleetSettings]:
-    """12 km square, with two depots, four hydrants and one shift of 12 hours."""
+    """12 km square, with two depots, four hydrants and one shift of 12 hours. No time in a window is late."""
     random = np.random.default_rng(seed)
 
     def somewhere() -> dict[str, float]:
@@ -41,17 +41,25 @@ def district(seed: int, size: int, trucks: int, window_hours: float) -> tuple[li
         earliest = NOW + int(random.uniform(0, 11 - window_hours) * 3600)
         latest = earliest + int(window_hours * 3600)
         job = Job(
+            id=str(number),
             alert=str(number),
-            due_at=utc(earliest),
+            due_at=utc(latest),
             earliest=utc(earliest),
             latest=utc(latest),
-            urgency=URGENCIES[random.integers(3)],
+            urgency="medium",
             equipment="water_truck",
             water_litres=int(random.choice([1000, 1500, 2000])),
             accepted=False,
         )
-        stops.append(Stop(Place(name=f"site-{number}", **somewhere()), job, earliest, latest, 600))
+        stops.append(Stop(Place(name=f"site-{number}", **somewhere()), job, earliest, latest, 600, value=1))
     return stops, fleet
+
+
+def at_depots(fleet: FleetSettings) -> dict[str, Standing]:
+    return {
+        name: Standing(place=refills_of(fleet)[truck.depot].place, free_at=utc(NOW), water_litres=truck.tank_litres)
+        for name, truck in fleet.trucks.items()
+    }
 
 
 def nearest_first(stops: list[Stop], fleet: FleetSettings, patience: int) -> list[Visit]:
@@ -61,12 +69,10 @@ def nearest_first(stops: list[Stop], fleet: FleetSettings, patience: int) -> lis
     are checked by the product's own `drive`.
     """
     refills = refills_of(fleet)
-    travel = Travel([call.place for call in (*refills.values(), *stops)], fleet, None)
-    duties = []
+    travel = Travel([call.place for call in (*refills.values(), *stops)], fleet, Roads())
+    duties, standings = [], at_depots(fleet)
     for name, truck in fleet.trucks.items():
-        home = refills[truck.depot]
-        standing = Standing(place=home.place, free_at=utc(NOW), water_litres=truck.tank_litres)
-        duties += duties_of(name, truck, home, standing, "UTC", NOW, NOW + 12 * 3600)
+        duties += duties_of(name, truck, refills[truck.depot], standings[name], "UTC", NOW, NOW + 12 * 3600)
     states = {duty: (duty.start, duty.origin, duty.water_litres) for duty in duties}
     left = list(stops)
     while left and states:
@@ -74,15 +80,15 @@ def nearest_first(stops: list[Stop], fleet: FleetSettings, patience: int) -> lis
         clock, place, water = states.pop(duty)
         options = []
         for stop in left:
-            seconds, via = travel.leg(place, stop.place)[0], None
+            seconds, via = travel.time(place, stop.place), None
             if water < stop.job.water_litres:
                 detours = {
-                    refill: travel.leg(place, refill.place)[0] + travel.leg(refill.place, stop.place)[0]
+                    refill: travel.time(place, refill.place) + travel.time(refill.place, stop.place)
                     for refill in refills.values()
                 }
                 via = min(detours, key=detours.__getitem__)
                 seconds = detours[via] + via.work_seconds
-            back = max(clock + seconds, stop.earliest) + stop.work_seconds + travel.leg(stop.place, duty.home.place)[0]
+            back = max(clock + seconds, stop.earliest) + stop.work_seconds + travel.time(stop.place, duty.home.place)
             if stop.earliest - patience <= clock + seconds <= stop.latest and back <= duty.end:
                 options.append((seconds, stop, via))
         if options:
@@ -93,7 +99,7 @@ def nearest_first(stops: list[Stop], fleet: FleetSettings, patience: int) -> lis
             states[duty] = max(clock + seconds, stop.earliest) + stop.work_seconds, stop.place, water
         elif clock < duty.end:
             states[duty] = clock + 300, place, water
-    return [visit for duty in duties for visit in drive(duty, duty.calls, travel)]
+    return [visit for duty in duties for visit in drive(duty, travel)]
 
 
 def totals(visits: list[Visit]) -> tuple[int, float]:
@@ -111,8 +117,9 @@ if __name__ == "__main__":
             # The baseline has hindsight: of several patiences, the one that serves most stops, then drives least.
             tries = [totals(nearest_first(stops, fleet, 60 * minutes)) for minutes in (0, 15, 30, 45, 60, 90, 120)]
             baseline = max(tries, key=lambda figures: (figures[0], -figures[1]))
+            progress = {name: Progress(home, [], home, []) for name, home in at_depots(fleet).items()}
             started = time.perf_counter()
-            plan = make_plan(stops, fleet, NOW)
+            plan = make_plan(stops, fleet, NOW, progress)
             seconds = time.perf_counter() - started
             rows.append((*baseline, *totals([visit for route in plan.routes for visit in route.visits]), seconds))
         table = np.array(rows)

@@ -77,6 +77,16 @@ def test_stored_history_gives_the_same_scores_as_its_file(compared, folder, read
     assert list(rows.rmse) == list(compared[1].rmse)
 
 
+def test_each_site_has_its_own_rows(compared, folder, readings):
+    air = readings["air"].to_pandas()
+    pd.concat([air, air.assign(site="twice", pm25=2 * air.pm25)]).to_parquet(folder / "two.parquet")
+    printed, pooled = compare(folder, folder / "two.parquet", "--models", "persistence", "--test-from", TEST_FROM)
+    rows = pd.read_csv(folder / "out.sites.csv").query("target == 'pm25'").set_index("site")
+    alone = compared[1].set_index(["target", "lead_minutes", "model"]).loc["pm25", "all", "persistence"]
+    assert list(rows.rmse[[HOSTILE, "twice"]]) == pytest.approx([alone.rmse, 2 * alone.rmse], rel=1e-4)
+    assert rows.cases.sum() == pooled.cases[0] and "RMSE of PM2.5 at each site" in printed
+
+
 def test_a_short_test_period_gives_no_interval_and_says_so(folder):
     options = "--models", "recent-pattern", "--targets", "pm10", "--test-from", "2026-01-29", "--max-origins", 50
     printed, rows = compare(folder, folder / "air.parquet", *options)

@@ -1,5 +1,6 @@
 """Driving times from the user's matrix and from an OSRM server, for which no plan waits more than a moment."""
 
+import asyncio
 import itertools
 import logging
 import threading
@@ -15,11 +16,13 @@ from numpy.typing import NDArray
 
 from dustcast.alerts.travel_matrix import read_matrix
 from dustcast.core.clock import Clock
+from dustcast.core.outgoing import name_cause, open_client
 from dustcast.planning.fleet.plan import Place
 from dustcast.planning.fleet.travel import Roads
 from dustcast.settings.fleet import FleetSettings
 from dustcast.store.stats import Stats
 from dustcast_models.data.grid import DAY
+from dustcast_models.errors import DustcastError
 
 log = logging.getLogger(__name__)
 
@@ -116,39 +119,47 @@ class RoadTimes:
             if table.url != url or now - table.made_at > _KEPT_SECONDS:
                 table = _empty(url, now)
             self._table = table = table.holding(points)
-            _fill(table, points)
+            asyncio.run(_fill(table, points))
             self._failed_at = None
-        except (httpx.HTTPError, msgspec.DecodeError, ValueError) as error:
+        except (httpx.HTTPError, TimeoutError, DustcastError) as error:
             self._failed_at = self._clock()
-            log.warning("driving times are estimated, since the OSRM server failed: %s", str(error) or repr(error))
+            cause = error if isinstance(error, DustcastError) else name_cause(error, "server")
+            log.warning("driving times are estimated, since the OSRM server failed: %s", cause)
         finally:
             self._asking.release()
         self._stats.set({"osrm_failing": int(self._failed_at is not None)})
 
 
-def _fill(table: _Table, points: Sequence[Point]) -> None:
+async def _fill(table: _Table, points: Sequence[Point]) -> None:
     """Asks for the pairs that are lacking. Points are in the order of their age, so new ones share few blocks."""
     rows, every = np.unique([table.index[point] for point in points]), list(table.index)
     blocks = [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
     lacking = [pair for pair in itertools.product(blocks, repeat=2) if not table.asked[np.ix_(*pair)].all()]
     if not lacking:
         return
-    with httpx.Client(base_url=table.url, timeout=_TIMEOUT_SECONDS) as client:
+    async with open_client({"user-agent": "dustcast"}) as client:
+        client.base_url = httpx.URL(table.url)
         for sources, destinations in lacking:
-            values = _ask(client, [every[row] for row in sources], [every[row] for row in destinations])
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                values = await _ask(client, [every[row] for row in sources], [every[row] for row in destinations])
             table.values[:, sources[:, None], destinations] = values
             table.asked[sources[:, None], destinations] = True
 
 
-def _ask(client: httpx.Client, sources: Sequence[Point], destinations: Sequence[Point]) -> NDArray[np.float32]:
+async def _ask(
+    client: httpx.AsyncClient, sources: Sequence[Point], destinations: Sequence[Point]
+) -> NDArray[np.float32]:
     coordinates = ";".join(f"{longitude:.4f},{latitude:.4f}" for longitude, latitude in (*sources, *destinations))
     numbers = [str(number) for number in range(len(sources) + len(destinations))]
     options = f"sources={';'.join(numbers[: len(sources)])}&destinations={';'.join(numbers[len(sources) :])}"
-    response = client.get(f"table/v1/driving/{coordinates}?{options}&annotations=duration,distance")
-    if not response.is_success:
-        raise ValueError(f"it answered {response.status_code}: {response.text[:200]!r}")
-    reply = msgspec.json.decode(response.content, type=_Reply)
-    values = np.array([reply.durations, reply.distances], dtype=np.float32).reshape(2, len(sources), len(destinations))
+    response = await client.get(f"table/v1/driving/{coordinates}?{options}&annotations=duration,distance")
+    try:
+        reply = msgspec.json.decode(response.content, type=_Reply)
+        values = np.array([reply.durations, reply.distances], dtype=np.float32)
+        if not values.shape[1:] == (len(sources), len(destinations)) == (len(reply.sources), len(reply.destinations)):
+            raise ValueError
+    except (ValueError, msgspec.DecodeError):
+        raise DustcastError(f"it answered {response.status_code}, with no table of the places asked for") from None
     starts_off, ends_off = (
         np.array([end.distance > _FURTHEST_SNAP_METRES for end in ends]) for ends in (reply.sources, reply.destinations)
     )

@@ -33,7 +33,9 @@ def compare(
     test_from: Annotated[
         str | None, typer.Option(metavar="TIME", help="Fit before this time. [default: 80% of the way through]")
     ] = None,
-    out: Annotated[Path, typer.Option(help="The HTML report. The CSV is written beside it.")] = Path("compare.html"),
+    out: Annotated[Path, typer.Option(help="The HTML report. The CSV files are written beside it.")] = Path(
+        "compare.html"
+    ),
     leads: Annotated[
         str | None, typer.Option(help="Minutes ahead to rank on, or 'all'. [default: 360,600; 1440 for daily steps]")
     ] = None,
@@ -44,17 +46,18 @@ def compare(
 ) -> None:
     """Rank models on the same origins, beside persistence.
 
-    It writes an HTML report and a CSV.
+    It writes an HTML report, and CSV files of the pooled figures and of each site's.
     """
     from dustcast.analysis.compare.report import build_report
     from dustcast.analysis.compare.request import Request, output_paths
+    from dustcast.analysis.compare.sites import score_sites, site_rows
     from dustcast.analysis.compare.tables import score_rows
     from dustcast.buckets.history_panels import on_grid
     from dustcast.core.progress import show_progress
     from dustcast.core.render.table_files import write_tables
 
     sources = [*(files or ()), *(traffic or ())]
-    page, sheet = output_paths(out, [*sources, *(weather or ()), *filter(None, [sites])])
+    page, *sheets = output_paths(out, [*sources, *(weather or ()), *filter(None, [sites])])
     runtime.settings = on_grid(with_sites(runtime.settings, sites), step, reading.timezone)
     request = Request.checked(runtime.settings, models or (), targets, test_from, leads)
     panels = load_panels(runtime, sources, reading, weather)
@@ -63,7 +66,8 @@ def compare(
     rankings = {target: comparison.ranking(target, chosen) for target in comparison.scored_targets(chosen)}
     if not rankings:
         raise DustcastError("nothing was measured that far after any origin; start the test period earlier")
-    build_report(comparison, rankings, chosen, panels).publish(page)
-    rows = score_rows(comparison, rankings, chosen)
-    write_tables(sheet, [rows], rows.schema)
-    typer.echo(f"Wrote {sheet}")
+    by_site = {target: score_sites(comparison, target, chosen) for target in rankings}
+    build_report(comparison, rankings, by_site, chosen, panels).publish(page)
+    for sheet, rows in zip(sheets, (score_rows(comparison, rankings, chosen), site_rows(by_site)), strict=True):
+        write_tables(sheet, [rows], rows.schema)
+        typer.echo(f"Wrote {sheet}")

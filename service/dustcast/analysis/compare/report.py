@@ -1,8 +1,9 @@
 """A comparison as a report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from dustcast.analysis.compare.charts import Charts
+from dustcast.analysis.compare.sites import SiteScores, site_table
 from dustcast.analysis.compare.tables import Rankings, cost_table, ranking_table, verdict
 from dustcast.core.clock import utc
 from dustcast.core.render.page import Code, Part, Report
@@ -22,12 +23,21 @@ _METHOD = (
 )
 
 
-def build_report(comparison: Comparison, rankings: Rankings, leads: Sequence[int], panels: Sequence[Panel]) -> Report:
+def build_report(
+    comparison: Comparison,
+    rankings: Rankings,
+    sites: Mapping[str, SiteScores],
+    leads: Sequence[int],
+    panels: Sequence[Panel],
+) -> Report:
     cleaned = [health.clean(panel) for panel in panels]
     parts = []
     for target, ranking in rankings.items():
         charts = Charts(comparison, target, leads, ranking).all(cleaned)
         parts.append(Part(CHANNELS[target].label, [ranking_table(target, leads, ranking), *charts]))
+        if len(sites[target]) > 1:
+            table = site_table(target, leads, [standing.entry.name for standing in ranking], sites[target])
+            parts.append(Part(f"{CHANNELS[target].label}, by site", [table]))
         if 1 < len(leads) <= 4:
             tables = [ranking_table(target, [lead], comparison.ranking(target, [lead])) for lead in leads]
             parts.append(Part(f"{CHANNELS[target].label}, by lead", tables, page_only=True))

@@ -71,10 +71,10 @@ class Request:
         return comparison, leads
 
 
-def output_paths(out: Path, sources: Sequence[Path]) -> tuple[Path, Path]:
-    """The report and the CSV. A name that ends in neither .html nor .csv is taken for a folder."""
+def output_paths(out: Path, sources: Sequence[Path]) -> tuple[Path, Path, Path]:
+    """The report, the CSV and the sites' CSV. A name that ends in neither .html nor .csv is taken for a folder."""
     stem = out if out.suffix.lower() in (".html", ".csv") else out / "compare.html"
-    paths = stem.with_suffix(".html"), stem.with_suffix(".csv")
+    paths = stem.with_suffix(".html"), stem.with_suffix(".csv"), stem.with_suffix(".sites.csv")
     for path in paths:
         if path.resolve() in {source.resolve() for source in sources}:
             raise DustcastError(f"--out would overwrite the readings in {path}; choose another name")

@@ -79,11 +79,13 @@ def score_rows(comparison: Comparison, rankings: Rankings, leads: Sequence[int])
                     row |= {f"{name}_low": low, f"{name}_high": high}
                 row |= {"training_seconds": entry.fit_seconds, "forecast_seconds": entry.forecast_seconds}
                 row |= {"share_without_fallback": entry.own_share}
-                rows.append({name: _tidy(value) for name, value in row.items()})
+                rows.append(tidy(row))
     return pa.Table.from_pylist(rows)
 
 
-def _tidy(value: object) -> object:
-    if isinstance(value, float):
-        return float(f"{value:.6g}") if math.isfinite(value) else None
-    return value
+def tidy(row: dict[str, object]) -> dict[str, object]:
+    """Six figures, and an empty cell for what is undefined."""
+    return {
+        name: (float(f"{value:.6g}") if math.isfinite(value) else None) if isinstance(value, float) else value
+        for name, value in row.items()
+    }

@@ -22,23 +22,39 @@ class ProposedPass(NamedTuple):
 
     @property
     def soon(self) -> bool:
-        return self.arrival <= self.signal.end + self.signal.step + PERSISTS_SECONDS
+        """Whether what is measured now may still be so at the arrival."""
+        return self.arrival <= self.signal.weather.end + self.signal.step + PERSISTS_SECONDS
+
+    @property
+    def leaves_now(self) -> bool:
+        return self.arrival - self.signal.weather.end <= 60 * self.rules.travel_minutes + 2 * self.signal.step
+
+    @property
+    def dry_at(self) -> float:
+        return self.arrival + 60 * self.rules.drying_minutes
 
 
 def frost(proposed: ProposedPass) -> bool:
-    """Freezing is likely between the arrival and the road's drying."""
-    signal, temperatures = proposed.signal, proposed.signal.weather.temperatures
-    wet_from = proposed.arrival - signal.end
+    """The measurements or the forecast make freezing likely between the arrival and the road's drying."""
+    weather, step = proposed.signal.weather, proposed.signal.step
+    first, last = (int((time - weather.end) // step) + 1 for time in (proposed.arrival, proposed.dry_at))
     # Ice that is there now will not have gone by the time a truck that leaves now arrives.
-    leaves_now = wet_from <= 60 * proposed.rules.travel_minutes + 2 * signal.step
-    first = 0 if leaves_now else min(int(wet_from // signal.step) + 1, len(temperatures) - 1)
-    last = int((wet_from + 60 * proposed.rules.drying_minutes) // signal.step) + 1
+    first = 0 if proposed.leaves_now else min(first, len(weather.temperatures) - 1)
+    temperatures = weather.temperatures[first : max(last, first) + 1].tolist()
+    if coming := weather.coming:
+        temperatures += coming.during(coming.temperatures, proposed.arrival, proposed.dry_at)
     limit = proposed.rules.frost_celsius + (_THAW_CELSIUS if "frost" in proposed.in_force else 0)
-    return bool(min(temperatures[first : max(last, first) + 1].tolist()) <= limit)
+    return any(temperature <= limit for temperature in temperatures)
 
 
 def rain(proposed: ProposedPass) -> bool:
-    return proposed.arrival < proposed.signal.weather.wet_until
+    """Rain will have wetted the road by the arrival, or will wet it before it would have dried."""
+    weather, rules = proposed.signal.weather, proposed.rules
+    if proposed.arrival < weather.wet_until:
+        return True
+    limit = rules.rain_mm * (_LULL_SHARE if "rain" in proposed.in_force else 0.999)
+    since = proposed.arrival - 60 * rules.rain_hold_minutes
+    return weather.coming is not None and weather.coming.fallen(since, proposed.dry_at) >= limit
 
 
 def fog(proposed: ProposedPass) -> bool:
@@ -65,5 +81,9 @@ def choose_equipment(proposed: ProposedPass) -> Equipment:
 
 
 def _too_windy_for_mist(proposed: ProposedPass) -> bool:
+    weather, done_at = proposed.signal.weather, proposed.arrival + 60 * proposed.rules.work_minutes
+    speeds = weather.coming.during(weather.coming.wind_speeds, proposed.arrival, done_at) if weather.coming else []
+    if proposed.leaves_now or (proposed.soon and not speeds):
+        speeds.append(weather.wind_speed)
     limit = proposed.rules.wind_limit * (_LULL_SHARE if "wind" in proposed.in_force else 1)
-    return proposed.soon and proposed.signal.weather.wind_speed >= limit
+    return any(speed >= limit for speed in speeds)

@@ -24,7 +24,7 @@ class WeatherArchive:
     """Tables go in and come out as WEATHER_ROWS. It needs no Redis, so imports and offline commands can use it."""
 
     def __init__(self, blobs: Blobs) -> None:
-        self.archive = Archive(blobs, "weather", WEATHER_ROWS, "time")
+        self.archive = Archive(blobs, "weather", WEATHER_ROWS, "time", kept="weather_days")
         self._writes = count()
 
     def add(self, rows: pa.Table, now: float) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dustcast.core.render.tables import Table, print_table
 from dustcast.operations.runtime import Runtime
-from dustcast.readings.admission import SiteAdmission
+from dustcast.readings.admission import ADMIN, SiteAdmission
 from dustcast.readings.batch import Batch
 from dustcast.readings.bodies import parse_readings
 from dustcast.settings.load import Settings
@@ -20,6 +20,11 @@ def bodies(count):
     readings = [{"site": f"site-{number % 500}", "time": NOW - number} | fields for number in range(count)]
     plain = json.dumps(readings).encode()
     rows = [readings[0], *(reading.values() for reading in readings)]
+    theirs = {"time": "ts", "pm25": "PM2_5", "pm10": "PM10", "temperature": "temp"}
+    renamed = plain.replace(b"101.2", b"1012")
+    for ours, name in theirs.items():
+        renamed = renamed.replace(f'"{ours}"'.encode(), f'"{name}"'.encode())
+    nested = json.dumps([{"site": each["site"], "time": each["time"], "env": fields} for each in readings]).encode()
     return {
         "JSON": (plain, {}, {}),
         "JSON, gzip": (gzip.compress(plain), {"content-encoding": "gzip"}, {}),
@@ -27,18 +32,21 @@ def bodies(count):
         "CSV": ("\n".join(",".join(map(str, row)) for row in rows).encode(), {"content-type": "text/csv"}, {}),
         "JSON, with units": (plain, {}, {"units": {"temperature": "F"}}),
         "JSON, with fields": (plain.replace(b"pm25", b"PM2_5"), {}, {"fields": {"pm25": "PM2_5"}}),
+        "JSON, with both": (renamed, {}, {"fields": theirs, "units": {"pressure": "hPa", "temperature": "F"}}),
+        "JSON, with nested fields": (nested, {}, {"fields": {name: f"env.{name}" for name in fields}}),
     }
 
 
 def microseconds(count, body, headers, defaults):
     """Of CPU time a reading, to parse, check and pack it: the best of five."""
-    admission = SiteAdmission(Runtime(Settings(data_dir=Path("unused"), defaults=defaults)))
+    runtime = Runtime(Settings(data_dir=Path("unused"), defaults=defaults))
+    admission = SiteAdmission(runtime.roster, runtime.current)
     times, rounds = [], max(5000 // count, 1)
     for _ in range(5):
         began = time.process_time()
         for _ in range(rounds):
-            batch = Batch("air", admission, None, NOW, round)
-            batch.add(parse_readings("air", body, headers, 2**23), 10**9)
+            batch = Batch("air", admission, admission.account(ADMIN), NOW)
+            batch.add(parse_readings("air", body, headers, 2**23), None)
         times.append(time.process_time() - began)
         assert sum(len(entry.rows) for entry in batch.entries.values()) == count
     return min(times) / count / rounds * 1e6

@@ -12,6 +12,7 @@ from dustcast.cli import (
     convert,
     demo,
     export,
+    hj212,
     import_files,
     keys,
     models,
@@ -29,7 +30,7 @@ from dustcast_models.errors import DustcastError
 _COMMANDS = (
     *(demo, serve),
     *(import_files, convert, export),
-    *(config, keys, sites, webhooks, backup),
+    *(config, keys, sites, hj212, webhooks, backup),
     *(train, models, backtest, compare, replay, report, studies),
 )
 

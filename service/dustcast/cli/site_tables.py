@@ -7,7 +7,7 @@ from dustcast.core.clock import iso
 from dustcast.core.render.tables import Table
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.diagnostics import Diagnostics, RecentRejection, standing_of
-from dustcast.store.rejections import NO_SITE
+from dustcast.store.rejections import ASSUMED_UNIT, NO_SITE
 from dustcast_models.data.channels import CHANNELS
 
 
@@ -22,7 +22,7 @@ def site_list(runtime: Runtime) -> Table:
             standing_of(runtime, site, latest) if site in heard or runtime.settings.site(site).retired else "expected",
             ", ".join(sorted(latest.get(site, ()))),
             iso(int(max(latest[site].values()))) if site in latest else None,
-            sum(note.count for note in notes.get(site, ())),
+            sum(note.count for note in notes.get(site, ()) if note.cause != ASSUMED_UNIT),
             ", ".join(runtime.settings.site(site).aliases),
         ]
         for site in sorted(heard | stored)
@@ -53,6 +53,9 @@ def diagnostic_tables(found: Diagnostics) -> Iterator[Table]:
     if found.unknown_fields:
         note = "Name them in the site's `fields`, or list them in `ignore_fields`."
         yield Table(["unknown fields"], [[name] for name in found.unknown_fields], note=note)
+    if found.assumed_units:
+        note = "The device states no unit for these. If one is wrong, give it in the site's `units`."
+        yield Table(["channel", "assumed unit"], [list(pair) for pair in found.assumed_units.items()], note=note)
     if others := [each for each in found.rejections if each.cause != "unknown_field"]:
         yield rejection_table(others)
     if found.exclusions:

@@ -1,10 +1,13 @@
 """What may name a site or a lane."""
 
 import re
+import unicodedata
 
 MAX_ID_LENGTH = 128
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# Spaces of every width, and the invisible marks that copying leaves.
+_PADDING = re.compile(r"^[\s\u200b-\u200f\ufeff]+|[\s\u200b-\u200f\ufeff]+$")
 
 
 class BadValue(ValueError):
@@ -16,11 +19,16 @@ class BadValue(ValueError):
         self.cause, self.ahead = cause, ahead
 
 
+def trimmed(text: str) -> str:
+    """One spelling of what looks alike, so that one site does not become two."""
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", _PADDING.sub("", text))
+
+
 def site_id(value: object) -> str:
     if value is None:
         raise BadValue("bad_id", "a site is required")
     site = lane_id(value)
-    if not site.strip():
+    if not site:
         raise BadValue("bad_id", "a site id cannot be blank")
     if site in (".", ".."):
         raise BadValue("bad_id", "a site cannot be called . or .., which no URL can name")
@@ -35,7 +43,7 @@ def lane_id(value: object) -> str:
         value = str(int(value))
     if not isinstance(value, str):
         raise BadValue("bad_id", "an id must be text or a whole number")
-    if len(value) > MAX_ID_LENGTH:
+    if len(value) > 2 * MAX_ID_LENGTH or len(value := trimmed(value)) > MAX_ID_LENGTH:
         raise BadValue("bad_id", f"an id can have at most {MAX_ID_LENGTH} characters")
     if _UNPRINTABLE.search(value):
         raise BadValue("bad_id", "an id cannot hold control characters")

@@ -10,6 +10,8 @@ from dustcast.core.identity import BadValue
 from dustcast_models.errors import DustcastError
 
 EARLIEST = 946_684_800  # 2000-01-01
+# Many clocks start again from that day when they lose power, and run on from it until they are set.
+_AFTER_A_RESET = EARLIEST + 31 * 86_400
 MAX_AHEAD_SECONDS = 600
 _LATEST_BOUND = 7_258_118_400  # 2200-01-01
 
@@ -26,17 +28,24 @@ _SPELLINGS = "use ISO 8601 with an offset, or epoch seconds or milliseconds"
 
 def reading_time(value: object, zone: ZoneInfo | None, now: float) -> int:
     """In microseconds."""
-    if (type(value) is int or type(value) is float) and EARLIEST <= value <= now + MAX_AHEAD_SECONDS:
-        return round(value * 1e6)
+    latest = now + MAX_AHEAD_SECONDS
+    # A believable epoch time is the commonest, and is never taken for the digits of a date.
+    epoch = int(value) if type(value) is str and value.isdecimal() and len(value) < 14 else value
+    if type(epoch) is int or type(epoch) is float:
+        if _AFTER_A_RESET <= epoch <= latest:
+            return round(epoch * 1_000_000)
+        if _AFTER_A_RESET * 1000 <= epoch <= latest * 1000:
+            return round(epoch * 1000)
     seconds = parse_time(value, zone)
-    if EARLIEST <= seconds <= now + MAX_AHEAD_SECONDS:
+    if _AFTER_A_RESET <= seconds <= latest:
         return round(seconds * 1e6)
-    raise BadValue("too_old" if seconds < EARLIEST else "in_future", _why_not(seconds, now), seconds - now)
+    raise BadValue("too_old" if seconds < _AFTER_A_RESET else "in_future", _why_not(seconds, now), seconds - now)
 
 
 def _why_not(seconds: float, now: float) -> str:
-    if seconds < EARLIEST:
-        return "the time is before 2000; the device's clock has probably not been set"
+    if seconds < _AFTER_A_RESET:
+        when = "before 2000" if seconds < EARLIEST else "in January 2000"
+        return f"the time is {when}; the device's clock has probably been reset, or not been set"
     ahead = (seconds - now) / 3600
     if ahead > 15:
         return f"the time is {ahead / 24:.3g} days ahead, in the future; check the device's clock"
@@ -87,7 +96,7 @@ def _parse(value: object) -> datetime | float:
                 return datetime.fromisoformat(value)
     elif type(value) not in (int, float) or not abs(value) < 1e20:  # type: ignore[arg-type]
         raise BadValue("bad_time", f"this is not a time; {_SPELLINGS}")
-    text = str(value).strip().upper()
+    text = str(value).strip().upper()[:64]
     compact = _COMPACT.fullmatch(text)
     spelled, midnights = _END_OF_DAY.subn("00", f"{compact[1]}T{compact[2] or '00'}" if compact else text, count=1)
     if compact or not _EPOCH.fullmatch(text):

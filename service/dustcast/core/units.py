@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from dustcast_models.data.channels import CHANNELS
@@ -126,3 +127,7 @@ def converter(channel: str, unit: str, period_seconds: float | None = None) -> C
     if (name := unit_name(unit)) not in known:
         raise DustcastError(f"{unit!r} is not a unit of {channel}; use one of {', '.join(known)}")
     return known[str(name)]
+
+
+conversion = lru_cache(maxsize=1024)(converter)
+"""The same, for those that ask with every reading."""

@@ -36,10 +36,12 @@ from dustcast.store.keys import Keys
 from dustcast.store.leases import Leases
 from dustcast.store.log import Log, Tail
 from dustcast.store.log_writer import LogWriter
+from dustcast.store.monitors import Monitors
 from dustcast.store.outbox import Outbox
 from dustcast.store.private_redis import private_redis, private_url
 from dustcast.store.registry import Registry
 from dustcast.store.rejections import Rejections
+from dustcast.store.resends import Resends
 from dustcast.store.routes import RouteStore
 from dustcast.store.sessions import Sessions
 from dustcast.store.shares import Shares
@@ -67,6 +69,7 @@ class Runtime:
 
         # The stores, in the order of the data.
         self.log, self.rejections, self.roster = Log(db), Rejections(db), ActiveRoster(db, current)
+        self.monitors = Monitors(db)
         self.history, self.windows = History(blobs, self._read_tail, current), CorrectedWindows(db, current)
         self.weather, self.polls, self.shares = WeatherArchive(blobs), Polls(db), Shares(db)
         self.registry, self.forecasts, self.skill = Registry(blobs), Forecasts(db, blobs), SkillStore(db)
@@ -152,7 +155,7 @@ class Runtime:
     def new_intake(self) -> Intake:
         """Each event loop needs its own."""
         writer = LogWriter(self.db, self.settings.limits.backlog_bytes)
-        return Intake(writer, self.roster, self.rejections, self.current, self.clock)
+        return Intake(writer, self.roster, self.rejections, Resends(self.db), self.current, self.clock)
 
     def live_panels(self, now: float) -> SurroundedPanels:
         return SurroundedPanels(self.windows, self.shares, self.weather, self.stats, self.settings, now)

@@ -1,18 +1,29 @@
 """A body as readings, whether it is JSON, NDJSON or CSV, gzipped or not."""
 
+import codecs
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from functools import lru_cache
+from itertools import islice, repeat
+from typing import NamedTuple
 
 import msgspec
 import pyarrow as pa
 
 from dustcast.core.errors import Malformed, RequestError, TooLarge, Unsupported
 from dustcast.core.identity import BadValue
-from dustcast.readings.parsing import DECODERS, MAX_BATCH, MAX_FIELDS, STRUCTS, check_batch_length, parse_json
+from dustcast.readings.parsing import (
+    DECODERS,
+    MAX_BATCH,
+    MAX_FIELDS,
+    STRUCTS,
+    check_batch_length,
+    check_size,
+    parse_json,
+)
 from dustcast.settings.devices import IDENTITY_FIELDS
 from dustcast_models.data.channels import CHANNELS, Kind
 
@@ -21,32 +32,45 @@ CSV = ("text/csv", "application/csv", "text/tab-separated-values")
 
 _LINE = re.compile(rb"[^ \r\n][^\r\n]*")
 _BOM = b"\xef\xbb\xbf"
-_LINE_DECODERS = {kind: msgspec.json.Decoder(struct) for kind, struct in STRUCTS.items()}
+_HEADER_BYTES = 16_384
+_REWRITTEN_BYTES = 2**23
+# Any other column may hold the time. A blank one is kept, to be refused: the time of receipt would be wrong for it.
+_MAY_BE_BLANK = frozenset(("site", "lane", *CHANNELS))
+_LINE_DECODERS = {kind: msgspec.json.Decoder(struct, strict=False) for kind, struct in STRUCTS.items()}
 
 
 def parse_readings(kind: Kind, body: bytes, headers: Mapping[str, str], limit: int) -> Sequence[object]:
     """Each is a checked struct (site, time, lane, fields...), a plain JSON value, or the BadValue of a bad line."""
     # Sound JSON can be nothing else, so the usual request's headers are never looked at.
+    if body[:1] in b"[{ \r\n" and (checked := _checked(kind, body)) is not None:
+        return checked
+    if (expanded := expand(body, headers, limit)) is not body:
+        return parse_readings(kind, expanded, {"content-type": headers.get("content-type", "")}, limit)
+    media_type, _, parameters = headers.get("content-type", "").lower().partition(";")
+    if media_type.strip() in NDJSON:
+        check_size(body)
+        return [_json_line(kind, line) for line in _lines(body, MAX_BATCH)]
+    if media_type.strip() in CSV:
+        charset = re.search(r'charset="?([\w-]+)', parameters) if parameters else None
+        return _csv_readings(kind, _as_utf8(body, charset[1]) if charset else body)
+    try:
+        parsed = parse_json(body)
+    except Malformed as problem:
+        if "json" not in media_type:
+            raise Malformed(f"{problem}; NDJSON and CSV need their Content-Type, gzip its Content-Encoding") from None
+        raise
+    return parsed if isinstance(parsed, list) else [parsed]
+
+
+def _checked(kind: Kind, body: bytes) -> list[object] | None:
+    # The decoder would build every item of a list before it counted them.
+    if len(body) > 3 * MAX_BATCH and body.count(b"{") > MAX_BATCH:
+        return None
     try:
         parsed = DECODERS[kind].decode(body)
     except (ValueError, RecursionError):
-        if (expanded := expand(body, headers, limit)) is not body:
-            return parse_readings(kind, expanded, {"content-type": headers.get("content-type", "")}, limit)
-        media_type, _, parameters = headers.get("content-type", "").lower().partition(";")
-        if media_type.strip() in NDJSON:
-            return [_json_line(kind, line) for line in _lines(body, MAX_BATCH)]
-        if media_type.strip() in CSV:
-            charset = re.search(r'charset="?([\w-]+)', parameters)
-            return list(_csv_rows(kind, _as_utf8(body, charset[1]) if charset else body))
-        try:
-            parsed = parse_json(body)
-        except Malformed as problem:
-            if "json" not in media_type:
-                raise Malformed(
-                    f"{problem}; NDJSON and CSV need their Content-Type, gzip its Content-Encoding"
-                ) from None
-            raise
-    return parsed if isinstance(parsed, list) else [parsed]
+        return None
+    return parsed if type(parsed) is list else [parsed]
 
 
 def expand(body: bytes, headers: Mapping[str, str], limit: int) -> bytes:
@@ -67,7 +91,11 @@ def expand(body: bytes, headers: Mapping[str, str], limit: int) -> bytes:
 
 def _lines(body: bytes, most: int) -> list[bytes]:
     """Those that are not blank."""
-    lines = [found[0] for found in islice(_LINE.finditer(body.removeprefix(_BOM)), most + 1)]
+    body = body.removeprefix(_BOM)
+    if body.count(b"\n") + body.count(b"\r") <= 4 * most:
+        lines = list(filter(None, map(bytes.lstrip, body.splitlines(), repeat(b" "))))
+    else:
+        lines = [found[0] for found in islice(_LINE.finditer(body), most + 1)]
     check_batch_length(len(lines) - most + MAX_BATCH)
     return lines
 
@@ -83,36 +111,72 @@ def _json_line(kind: Kind, line: bytes) -> object:
 
 def _as_utf8(body: bytes, charset: str) -> bytes:
     try:
+        # Python has codecs, such as punycode, that are no charsets and that take quadratic time.
+        if codecs.lookup(charset).name in ("punycode", "idna"):
+            raise LookupError
         return body if charset in ("utf-8", "utf8") else body.decode(charset).encode()
     except (LookupError, UnicodeError):
         raise Malformed("the body is not in the charset that Content-Type names") from None
 
 
-def _csv_rows(kind: Kind, body: bytes) -> Iterator[object]:
+class _Header(NamedTuple):
+    """`template` is a line as a JSON object, with a `%b` for each cell."""
+
+    delimiter: str
+    names: list[str]
+    template: bytes
+
+
+def _csv_readings(kind: Kind, body: bytes) -> Sequence[object]:
     """No value can hold a line break, so lines are read apart and a stray quote costs only its own."""
-    header, *lines = _lines(body, MAX_BATCH + 1) or [b""]
-    delimiter = max(",;\t", key=lambda each: header.count(each.encode()))
-    names = _column_names(header, delimiter)
+    first, *lines = _lines(body, MAX_BATCH + 1) or [b""]
+    if len(first) > _HEADER_BYTES:
+        raise Malformed(f"a CSV header can be at most {_HEADER_BYTES:,} bytes, and name at most {MAX_FIELDS} columns")
+    header = _header(first)
+    if (as_json := _as_json(header, lines)) is not None:
+        with suppress(ValueError):
+            return _checked(kind, as_json) or msgspec.json.decode(as_json)
+    return list(_line_by_line(header, lines))
+
+
+def _as_json(header: _Header, lines: list[bytes]) -> bytes | None:
+    """Regular lines with no quoting are rewritten, so that the JSON decoder does the work."""
+    delimiter, width = header.delimiter.encode(), len(header.names)
+    if set(map(bytes.count, lines, repeat(delimiter))) != {width - 1} or delimiter * (width - 1) in lines:
+        return None
+    # Each line repeats the names, so long ones would blow the body up.
+    if len(header.template) * len(lines) > _REWRITTEN_BYTES:
+        return None
+    cells = delimiter.join(lines)
+    if b'"' in cells or b"\\" in cells or delimiter + b" " in cells or b" " + delimiter in cells:
+        return None
+    objects = b",".join(repeat(header.template, len(lines))) % tuple(cells.split(delimiter))
+    return b"[%b]" % (objects.replace(b'":""', b'":null') if _has_blanks(cells, delimiter) else objects)
+
+
+def _has_blanks(cells: bytes, delimiter: bytes) -> bool:
+    return delimiter * 2 in cells or cells.endswith(delimiter) or cells.startswith(delimiter)
+
+
+def _line_by_line(header: _Header, lines: list[bytes]) -> Iterator[object]:
+    names = header.names
     for line in lines:
         try:
-            cells = _cells(line, delimiter)
+            cells = _cells(line, header.delimiter)
         except BadValue as refusal:
             yield refusal
             continue
         if len(cells) < len(names) or any(cells[len(names) :]):
             yield BadValue("not_a_reading", f"the line has {len(cells)} values, and the header {len(names)}")
         elif any(cells):
-            # A blank time is kept, to be refused: the time of receipt would be wrong for a logged row.
-            reading = {name: cell for name, cell in zip(names, cells, strict=False) if cell or name == "time"}
-            try:
-                yield msgspec.convert(reading, STRUCTS[kind], strict=False)
-            except msgspec.ValidationError:
-                yield reading
+            yield {name: cell for name, cell in zip(names, cells, strict=False) if cell or name not in _MAY_BE_BLANK}
 
 
-def _column_names(header: bytes, delimiter: str) -> list[str]:
+@lru_cache(maxsize=256)
+def _header(line: bytes) -> _Header:
+    delimiter = max(",;\t", key=lambda each: line.count(each.encode()))
     try:
-        names = _cells(header.rstrip(delimiter.encode()), delimiter)
+        names = _cells(line.rstrip(delimiter.encode()), delimiter)
     except BadValue as refusal:
         raise Malformed(f"the CSV header cannot be read: {refusal}") from None
     if len(names) > MAX_FIELDS:
@@ -120,7 +184,12 @@ def _column_names(header: bytes, delimiter: str) -> list[str]:
     names = [name.lower() if name.lower() in (*IDENTITY_FIELDS, *CHANNELS) else name for name in names]
     if repeated := [name for name, count in Counter(names).items() if count > 1 and name]:
         raise Malformed(f"the CSV header names {repeated[0][:64]!r} twice; the first line must name the columns")
-    return names
+    # A space after the colon keeps a blank cell from being made null.
+    members = (
+        msgspec.json.encode(name).replace(b"%", b"%%") + (b':"%b"' if name in _MAY_BE_BLANK else b': "%b"')
+        for name in names
+    )
+    return _Header(delimiter, names, b"{%b}" % b",".join(members))
 
 
 def _cells(line: bytes, delimiter: str) -> list[str]:

@@ -1,15 +1,24 @@
 """A site's own field names and units."""
 
+import math
+import re
 from collections.abc import Mapping
-from functools import cache
-from typing import Any, Self
+from functools import lru_cache
+from typing import Any
 
-from dustcast.core.identity import BadValue
-from dustcast.core.units import Conversion, converter
-from dustcast.readings.parsing import MAX_FIELDS
-from dustcast.settings.devices import DeviceRules
+import msgspec
+from msgspec.structs import astuple
 
-conversion = cache(converter)
+from dustcast.core.units import Conversion, conversion
+from dustcast.readings.parsing import reading_struct
+from dustcast.readings.paths import flatten, ways_to
+from dustcast.settings.devices import IDENTITY_FIELDS, DeviceRules
+from dustcast_models.data.channels import CHANNELS, FIELDS, KINDS, Kind
+from dustcast_models.data.counters import WRAP
+
+_Pairs = tuple[tuple[str, str], ...]
+# msgspec takes no such name for a field, so readings that have one are gone through value by value.
+_ODD_NAME = re.compile(r'["\\\x00-\x1f]')
 
 
 class Translated(dict[str, Any]):
@@ -21,38 +30,78 @@ class Translated(dict[str, Any]):
 
 
 class Dialect:
-    def __init__(self, rules: DeviceRules) -> None:
-        self._names = {theirs: ours for ours, theirs in rules.fields.items()}
-        self._ignored = frozenset(rules.ignore_fields)
-        self.units = {channel: conversion(channel, unit) for channel, unit in rules.units.items()}
+    """`read` takes a reading with nothing wrong, quickly. `translate` takes any, so that each fault can be named."""
 
-    @classmethod
-    def of(cls, rules: DeviceRules) -> Self | None:
-        """None for a site whose readings can be taken as they come."""
-        return cls(rules) if rules.fields or rules.units or rules.ignore_fields or rules.cumulative else None
+    def __init__(self, fields: _Pairs, units: _Pairs, ignored: tuple[str, ...], cumulative: tuple[str, ...]) -> None:
+        self.plain = not (fields or units or ignored or cumulative)
+        self.units = {channel: conversion(channel, unit) for channel, unit in units}
+        self.wanted = ways_to(theirs for _, theirs in fields)
+        self._names, self._ignored = {theirs: ours for ours, theirs in fields}, frozenset(ignored)
+        self._objects = {theirs.partition(".")[0] for theirs in self._names if "." in theirs}
+        self._keeps_our_names = self._ignored.union(self._names).isdisjoint((*IDENTITY_FIELDS, *CHANNELS))
+        self._layouts = {kind: self._layout(kind, cumulative) for kind in KINDS}
+
+    def read(self, kind: Kind, reading: Any) -> tuple[Any, Any, list[float]] | None:
+        """The time, lane and values of a checked struct or of a plain object. None if anything is amiss."""
+        struct, stop, conversions = self._layouts[kind]
+        if type(reading) is dict:
+            if self._objects:
+                reading = self._one_level_up(reading)
+            try:
+                reading = msgspec.convert(reading, struct, strict=False)
+            except ValueError:
+                return None
+        elif not self._keeps_our_names or type(reading) is Translated:
+            return None
+        parts = astuple(reading)
+        values = [*parts[3:stop]]
+        for position, scale, offset, low, high in conversions:
+            if (value := values[position]) is not None:
+                values[position] = value = value * scale + offset
+                if value < low or value > high:
+                    return None
+        return parts[1], parts[2], values
 
     def translate(self, reading: Mapping[str, Any]) -> Translated:
         """dustcast's own names still work, for the fields that are not there under the site's."""
-        flat, names, ignored = flatten(reading), self._names, self._ignored
-        if len(flat) > MAX_FIELDS:
-            raise BadValue("not_a_reading", f"a reading can have at most {MAX_FIELDS} fields, nested ones included")
-        others = {name: value for name, value in flat.items() if name not in names}
-        if ignored:
-            others = {name: value for name, value in others.items() if ignored.isdisjoint((name, name.split(".")[0]))}
+        flat = flatten(reading, self.wanted, self._ignored)
+        others = {name: value for name, value in flat.items() if name not in self._names}
+        if self._ignored:
+            others = {name: value for name, value in others.items() if name.split(".")[0] not in self._ignored}
         return Translated(others | self.named(flat), self.units)
 
     def named(self, flat: Mapping[str, Any]) -> dict[str, Any]:
         """Only the fields that the site gives a name for."""
         return {ours: flat[theirs] for theirs, ours in self._names.items() if theirs in flat}
 
+    def _one_level_up(self, reading: dict[str, Any]) -> dict[str, Any]:
+        """As `flatten` would give it, in the usual case that the objects which `fields` reaches into hold no others."""
+        flat = reading.copy()
+        for name in self._objects:
+            if type(flat.get(name)) is dict:
+                for inner, value in flat.pop(name).items():
+                    flat[f"{name}.{inner}"] = value
+        return flat
 
-def flatten(reading: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Names what is in a nested object by its path, such as `env.temp`."""
-    flat: dict[str, Any] = {}
-    for name, value in reading.items():
-        # Each level copies the prefix, so an absurd one is not followed.
-        if type(value) is dict and len(prefix) + len(name) < 100:
-            flat |= flatten(value, f"{prefix}{name}.")
-        else:
-            flat[prefix + name] = value
-    return flat
+    def _layout(self, kind: Kind, cumulative: tuple[str, ...]) -> tuple[Any, int, list[tuple[Any, ...]]]:
+        ours = ("time", "lane", *FIELDS[kind])
+        named = {own: theirs for theirs, own in self._names.items() if own in ours and not _ODD_NAME.search(theirs)}
+        # Where one of our names means something else, its field gets a name that nothing is sent under.
+        unused = {name: f"{name} (unused)" for name in ("site", *ours) if name in self._names or name in self._ignored}
+        dropped = {theirs for theirs, own in self._names.items() if own == "site"} | (self._ignored - set(self._names))
+        conversions = []
+        for position, name in enumerate(FIELDS[kind]):
+            if name in self.units or name in cumulative:
+                high = math.nextafter(WRAP, 0) if name in cumulative else CHANNELS[name].high
+                conversions.append((position, *self.units.get(name, Conversion()), CHANNELS[name].low, high))
+        others = sorted(name for name in dropped if not _ODD_NAME.search(name))
+        struct = reading_struct(kind, unused | named, {*self.units, *cumulative}, others)
+        return struct, len(IDENTITY_FIELDS) + len(FIELDS[kind]), conversions
+
+
+_shared = lru_cache(maxsize=4096)(Dialect)
+
+
+def dialect_of(rules: DeviceRules) -> Dialect:
+    """Sites with the same settings share one."""
+    return _shared(tuple(rules.fields.items()), tuple(rules.units.items()), rules.ignore_fields, rules.cumulative)

@@ -11,6 +11,8 @@ CAUSES = (
     "in_future",
     "not_a_number",
     "out_of_range",
+    "likely_unit",
+    "flagged",
     "disagreement",
     "unknown_field",
     "not_a_reading",

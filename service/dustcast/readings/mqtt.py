@@ -4,7 +4,6 @@ import asyncio
 import logging
 import queue
 import threading
-import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,11 +13,12 @@ from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
 from paho.mqtt.enums import CallbackAPIVersion
 from prometheus_client import Gauge
 
-from dustcast.core.errors import RequestError, TooFrequent, TooLarge, Unavailable
+from dustcast.core.errors import RequestError, TooLarge, Unavailable
 from dustcast.core.identity import BadValue
+from dustcast.readings.admission import Sender
 from dustcast.readings.bodies import parse_readings
 from dustcast.readings.devices.submit import submit_payload
-from dustcast.readings.intake import Intake
+from dustcast.readings.intake import Attempt, Intake
 from dustcast.readings.parsing import parse_json
 from dustcast.settings.devices import MqttSettings
 from dustcast.store.db import REDIS_ERRORS
@@ -29,18 +29,21 @@ log = logging.getLogger(__name__)
 
 CONNECTED = Gauge("dustcast_mqtt_connected", "1 in the process that is subscribed to the MQTT broker.")
 
+# Stands in for a payload that is past the limit, which is not kept while it waits its turn.
+_TOO_LARGE = b"\0too large"
+_BROKER = Sender("mqtt")
 _RETRY_SECONDS = 1
 _MOST_WAITING = 10_000
 _AT_ONCE = 500
-# A site's allowance is renewed each minute, so a message that is over it for longer than this never fits.
-_RATE_PATIENCE_SECONDS = 130
+# Of `limits.body_bytes`.
+_MOST_WAITING_BODIES = 16
 
 
 @dataclass
 class _Delivery:
     message: MQTTMessage
     done: bool = False
-    limited_since: float | None = None
+    tried: bool = False
 
 
 class Subscriber:
@@ -67,6 +70,8 @@ class Subscriber:
         """Returns when the connection ends. The broker sends again whatever was not acknowledged."""
         arrived: queue.Queue[MQTTMessage] = queue.Queue(_MOST_WAITING)
         ended = threading.Event()
+        # Each is written by one thread alone.
+        self._bytes_in = self._bytes_out = 0
         client = self._connect(arrived, ended)
         client.loop_start()
         waiting: deque[_Delivery] = deque()
@@ -83,6 +88,7 @@ class Subscriber:
                 while waiting and waiting[0].done:
                     message = waiting.popleft().message
                     client.ack(message.mid, message.qos)
+                    self._bytes_out += len(message.payload)
                 if waiting:
                     self._stopping.wait(_RETRY_SECONDS)
         finally:
@@ -119,8 +125,13 @@ class Subscriber:
             CONNECTED.set(not refused)
 
         def on_message(_client: Client, _data: Any, message: MQTTMessage) -> None:
+            if len(message.payload) > self._body_bytes:
+                message.payload = _TOO_LARGE
             try:
+                if self._bytes_in - self._bytes_out > _MOST_WAITING_BODIES * self._body_bytes:
+                    raise queue.Full
                 arrived.put_nowait(message)
+                self._bytes_in += len(message.payload)
             except queue.Full:
                 log.error("MQTT messages come faster than they can be stored; those with QoS 0 are being lost")
                 if message.qos:
@@ -140,16 +151,13 @@ class Subscriber:
 
     async def _attempt(self, delivery: _Delivery) -> None:
         try:
-            await self._store(delivery.message)
+            await self._store(delivery.message, delivery.tried)
         except (Unavailable, OSError, *REDIS_ERRORS) as error:
             log.error("an MQTT message could not be stored, and will be tried again: %s", error)
+            delivery.tried = True
             return
         except Exception as error:
-            if isinstance(error, TooFrequent):
-                delivery.limited_since = delivery.limited_since or time.monotonic()
-                if time.monotonic() - delivery.limited_since < _RATE_PATIENCE_SECONDS:
-                    return
-            elif not isinstance(error, DustcastError):
+            if not isinstance(error, DustcastError):
                 log.exception("an MQTT message could not be read")
             # Intake has already noted the readings that it refused.
             if not (isinstance(error, RequestError) and "rejected" in error.details):
@@ -157,21 +165,24 @@ class Subscriber:
                 self._intake.refuse("air", None, BadValue("not_a_reading", reason))
         delivery.done = True
 
-    async def _store(self, message: MQTTMessage) -> None:
+    async def _store(self, message: MQTTMessage, tried: bool) -> None:
         matching = (topic for topic, pattern in self._filters.items() if topic_matches_sub(pattern, message.topic))
         # A retained message comes again with every subscription, and with no time of its own would count as new.
         if message.retain or (topic := next(matching, None)) is None:
             return
         form, limit = self._settings.topics[topic], self._body_bytes
         site = dict(zip(topic.split("/"), message.topic.split("/"), strict=False)).get("{site}")
-        if len(body := bytes(message.payload)) > limit:
+        if (body := bytes(message.payload)) == _TOO_LARGE:
             raise TooLarge(f"a message can be at most {limit:,} bytes (limits.body_bytes)")
+        # The broker marks what it sends again, and numbers it as before.
+        token = b"%d %b %b" % (message.mid, message.topic.encode(), body)
+        attempt = Attempt(token, first=not (tried or message.dup)) if message.qos else None
         if form not in ("air", "traffic"):
-            await submit_payload(self._intake, form, parse_json(body), site=site)
+            await submit_payload(self._intake, form, parse_json(body), _BROKER, site=site, attempt=attempt)
         elif site is None:
-            await self._intake.submit(form, parse_readings(form, body, {}, limit))
+            await self._intake.submit(form, parse_readings(form, body, {}, limit), _BROKER, attempt)
         else:
             parsed = parse_json(body)
             readings = parsed if isinstance(parsed, list) else [parsed]
             named = [each | {"site": site} if isinstance(each, dict) else each for each in readings]
-            await self._intake.submit(form, named)
+            await self._intake.submit(form, named, _BROKER, attempt)

@@ -1,12 +1,13 @@
 """Gathers rejections for the sites' diagnostics, and stores them without holding up any request."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 
-from dustcast.core.identity import BadValue
 from dustcast.readings import meters
+from dustcast.readings.faults import Fault, shown
 from dustcast.store.db import REDIS_ERRORS, SHARDS
-from dustcast.store.rejections import NO_SITE, NOTES_A_SITE, SITES_A_SHARD, Note, Rejections
+from dustcast.store.rejections import ASSUMED_UNIT, NO_SITE, NOTES_A_SITE, SITES_A_SHARD, Note, Rejections
 from dustcast_models.data.channels import Kind
 
 _PAUSE_SECONDS = 0.25
@@ -20,25 +21,32 @@ class RejectionBuffer:
         self._notes: dict[str, dict[tuple[str, str, str], Note]] = {}
         self._task: asyncio.Task[None] | None = None
 
-    def add(self, kind: Kind, site: str | None, field: str | None, refusal: BadValue, now: float) -> None:
-        meters.REJECTED[kind, refusal.cause].inc()
-        site, name = site or NO_SITE, (kind, field or "", refusal.cause)
-        if site not in self._notes and len(self._notes) >= SHARDS * SITES_A_SHARD:
-            return
-        own = self._notes.setdefault(site, {})
-        if name not in own:
-            if len(own) >= NOTES_A_SITE and refusal.cause == "unknown_field":
-                return
-            own[name] = Note(*name)
-        note = own[name]
-        note.count, note.last_at, note.ahead = note.count + 1, int(now), refusal.ahead
-        note.reason = str(refusal)[:200].encode(errors="replace").decode()
-        if self._task is None:
-            self._task = asyncio.create_task(self._store_all())
+    def add(self, kind: Kind, faults: Iterable[Fault], now: float) -> None:
+        for fault in faults:
+            cause, reason = fault.refusal.cause, str(fault.refusal)[:200].encode(errors="replace").decode()
+            meters.REJECTED[kind, cause].inc(fault.count * len(fault.fields))
+            for field in fault.fields[:NOTES_A_SITE]:
+                name = kind, shown(field) or "", cause
+                self._note(fault.site or NO_SITE, Note(*name, reason, fault.count, int(now), fault.refusal.ahead))
+
+    def assume(self, kind: Kind, site: str, channel: str, unit: str, now: float) -> None:
+        self._note(site, Note(kind, channel, ASSUMED_UNIT, unit, 1, int(now)))
 
     async def close(self) -> None:
         if self._task:
             await self._task
+
+    def _note(self, site: str, note: Note) -> None:
+        if site not in self._notes and len(self._notes) >= SHARDS * SITES_A_SHARD:
+            return
+        own, name = self._notes.setdefault(site, {}), (note.kind, note.field, note.cause)
+        if name in own:
+            note.count += own[name].count
+        elif len(own) >= NOTES_A_SITE and note.cause == "unknown_field":
+            return
+        own[name] = note
+        if self._task is None:
+            self._task = asyncio.create_task(self._store_all())
 
     async def _store_all(self) -> None:
         try:

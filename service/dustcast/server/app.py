@@ -9,6 +9,8 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from dustcast.operations.runtime import Runtime
+from dustcast.readings.hj212.listener import Listener, bind
+from dustcast.readings.hj212.session import Reception
 from dustcast.web.api import (
     alerts,
     aqi,
@@ -17,6 +19,7 @@ from dustcast.web.api import (
     devices,
     export,
     forecasts,
+    hj212,
     metrics,
     models,
     probes,
@@ -32,7 +35,7 @@ from dustcast.web.errors import handle_errors, problems
 
 # In the order of the API's documentation. Commissioning's DELETE matches any path under /sites, so it follows alerts.
 _KEYED = (
-    *(readings, devices, weather, sites, forecasts, aqi),
+    *(readings, devices, hj212, weather, sites, forecasts, aqi),
     *(alerts, routes, deliveries),
     *(models, skill, commissioning, export, metrics),
 )
@@ -73,6 +76,10 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         stack.push_async_callback(app.state.intake.close)
         tasks = await stack.enter_async_context(runtime.new_supervisor())
         tasks.repeat("following the settings", runtime.current.reload, 1)
+        if monitors := runtime.settings.hj212:
+            listening = stack.enter_context(bind(monitors, runtime.settings.host))
+            reception = Reception(app.state.intake, runtime.monitors, runtime.current, runtime.clock)
+            tasks.keep_task("the HJ 212 listener", Listener(monitors, listening, reception).run)
         if runtime.settings.mqtt:
             # The library is an extra.
             from dustcast.readings.mqtt import Subscriber

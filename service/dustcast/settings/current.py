@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 # A change to any other setting needs a restart.
 _RELOADED = ("defaults", "sites", "webhooks", "fleet", "model", "weather", "retention", "banner")
-_AT_RESTART = ("limits", "mqtt", "tls", "device", "storage_url", "redis_min_replicas")
+_AT_RESTART = ("limits", "mqtt", "hj212", "tls", "device", "storage_url", "redis_min_replicas")
 
 
 class CurrentSettings:

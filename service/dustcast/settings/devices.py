@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_va
 from dustcast.core.identity import site_id
 from dustcast.core.times import parse_moment
 from dustcast.core.units import converter
+from dustcast.settings.hj212 import Hj212Device
 from dustcast.settings.section import Section
 from dustcast_models.data.channels import CHANNELS, Kind
 from dustcast_models.errors import DustcastError
@@ -91,9 +92,12 @@ class DeviceRules(Section):
     trust_serial: bool = False
     """Whether an AirGradient monitor's serial number may stand for a key. Anyone who knows the serial can then write
     this site. This cannot be in `[defaults]`."""
+    hj212: Hj212Device | None = None
+    """The HJ 212 monitor that may write this site, such as `{ mn = "...", password = "..." }`. This cannot be in
+    `[defaults]`."""
     fields: dict[str, Annotated[str, Field(min_length=1)]] = Field(default={})
     """The name that the device gives to each of dustcast's fields, such as `{ pm25 = "PM2_5" }`. A dot reaches into an
-    object. `site` can be named only in `[defaults]`. It applies to new readings, and not to files."""
+    object or a list. `site` can be named only in `[defaults]`. It applies to new readings, and not to files."""
     ignore_fields: tuple[str, ...] = ()
     """Fields to drop from new readings without listing them as rejected."""
     units: dict[ChannelName, str] = Field(default={})

@@ -13,6 +13,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from dustcast.settings.devices import MqttSettings, SiteId
 from dustcast.settings.fleet import FleetSettings
+from dustcast.settings.hj212 import Hj212Settings
 from dustcast.settings.model import ModelSettings
 from dustcast.settings.section import Section
 from dustcast.settings.site import SiteSettings
@@ -80,6 +81,8 @@ class Settings(BaseSettings):
     """The trucks and their depots. Without it, alerts work as usual but no routes are planned."""
     weather: WeatherSettings | None = None
     """The provider to ask for weather forecasts. Without it, they come only from the API and from files."""
+    hj212: Hj212Settings | None = None
+    """The listener for dust monitors that speak HJ 212. Without it, there is none."""
     mqtt: MqttSettings | None = None
     """An MQTT broker to take readings from. It needs the `mqtt` extra."""
     defaults: SiteSettings = SiteSettings()
@@ -97,6 +100,17 @@ class Settings(BaseSettings):
     def aliases(self) -> dict[str, str]:
         """The site that each other name stands for."""
         return {alias: site for site, own in self.sites.items() for alias in own.aliases}
+
+    def monitor_sites(self) -> dict[str, str]:
+        """The site that each HJ 212 monitor writes."""
+        return {own.hj212.mn: site for site, own in self.sites.items() if own.hj212}
+
+    def check_monitors(self) -> None:
+        """Raises ValueError if two sites have the same one."""
+        sites = self.monitor_sites()
+        for site, own in self.sites.items():
+            if own.hj212 and sites[own.hj212.mn] != site:
+                raise ValueError(f"sites.{site}.hj212: {own.hj212.mn} is also the monitor of {sites[own.hj212.mn]!r}")
 
     def by_grid(self, sites: Iterable[str]) -> dict[Grid, list[str]]:
         grouped: dict[Grid, list[str]] = {}
@@ -127,9 +141,10 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        for name in ("name", "aliases", "trust_serial"):
+        for name in ("name", "aliases", "trust_serial", "hj212"):
             if getattr(self.defaults, name):
                 raise ValueError(f"defaults.{name}: this is for one site, in its own [sites.ID]")
+        self.check_monitors()
         aliases = self.aliases()
         for site, own in self.sites.items():
             if own.fields.get("site") != self.defaults.fields.get("site"):

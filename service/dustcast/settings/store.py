@@ -12,11 +12,15 @@ class Limits(Section):
     """The largest request body, after any gzip is expanded. A larger one gets 413. The default is 8 MiB."""
     sites: PositiveInt = 20_000
     """The most sites that there can be. Beyond it, a new site's readings are rejected."""
+    sites_per_key: PositiveInt | None = None
+    """The most sites that one gateway key, or the MQTT broker, may create. By default that is half of the room which
+    the others leave. Sites that are named in the key or in the configuration do not count."""
     site_readings_per_minute: PositiveInt = 1_000_000
-    """The most readings that one site may send to each API process in a minute. Beyond it, the answer is 429."""
+    """The most readings that one key may send for one site, to each API process, in a minute. Beyond it, the answer
+    is 429."""
     backlog_bytes: PositiveInt = 2**30
     """The most that may wait in Redis to be archived. Each shard gets a sixteenth, and beyond that the answer is 503.
-    The default is 1 GiB."""
+    The last quarter is kept for keys that send little. The default is 1 GiB."""
 
 
 class Retention(Section):

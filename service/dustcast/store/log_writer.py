@@ -18,18 +18,20 @@ from dustcast.store.log import Entry, backlog_key, log_key
 from dustcast.store.roster import latest_key
 from dustcast_models.data.channels import KINDS, Kind
 
-Place = tuple[Kind, int]
+Place = tuple[Kind, int, bool]
+"""A kind, a shard, and whether the sender is a heavy one."""
 Entries = dict[Place, Entry]
 
 _SURVEY_SECONDS = 2
 
-# For each entry, KEYS has the log, its size and the sites' latest times; ARGV has the kind, rows, ids and times.
+# For each entry, KEYS has the log, its size and the sites' latest times; ARGV has the cap on that size, and
+# the kind, rows, ids and times.
 _APPEND = """
-local cap, refused = tonumber(ARGV[1]), {}
+local refused = {}
 for entry = 0, #KEYS / 3 - 1 do
-  local key, arg = entry * 3, 1 + entry * 4
+  local key, arg = entry * 3, 1 + entry * 5
   local size = #ARGV[arg + 2] + #ARGV[arg + 3]
-  if tonumber(redis.call('GET', KEYS[key + 2]) or 0) >= cap then
+  if tonumber(redis.call('GET', KEYS[key + 2]) or 0) >= tonumber(ARGV[arg]) then
     refused[#refused + 1] = entry
   else
     redis.call('XADD', KEYS[key + 1], '*', 'kind', ARGV[arg + 1], 'rows', ARGV[arg + 2], 'ids', ARGV[arg + 3])
@@ -67,15 +69,16 @@ class LogWriter:
         self._servers: dict[Node | None, _Server] = {}
         self._nodes: list[Node | None] = []
         self._surveyed_at = -math.inf
-        self._shard_cap = backlog_bytes // SHARDS
+        # The last quarter is kept for light senders, so that one that sends years of history does not shut them out.
+        self._caps = {False: backlog_bytes // SHARDS, True: backlog_bytes * 3 // 4 // SHARDS}
         self._waiting: list[tuple[Entries, asyncio.Future[None]]] = []
         self._task: asyncio.Task[None] | None = None
 
-    def append(self, entries: Entries) -> asyncio.Future[None]:
+    def append(self, kind: Kind, by_shard: dict[int, Entry], heavy: bool) -> asyncio.Future[None]:
         """Done once the entries are durable. It may raise BacklogFullError or one of REDIS_ERRORS."""
         loop = asyncio.get_running_loop()
         done = loop.create_future()
-        self._waiting.append((entries, done))
+        self._waiting.append(({(kind, shard, heavy): entry for shard, entry in by_shard.items()}, done))
         if self._task is None:
             self._task = loop.create_task(self._drain())
         return done
@@ -127,9 +130,9 @@ class LogWriter:
                 server.confirmation = Confirmation.for_server(await server.client.info(), self._db.min_replicas)
             pipeline = server.client.pipeline(transaction=False)
             for places in calls:
-                keys = chain.from_iterable(_KEYS[place] for place in places)
-                arguments = chain.from_iterable(_arguments(place[0], entries[place]) for place in places)
-                pipeline.eval(_APPEND, 3 * len(places), *keys, self._shard_cap, *arguments)
+                keys = chain.from_iterable(_KEYS[place[:2]] for place in places)
+                arguments = chain.from_iterable(_arguments(self._caps[at[2]], at[0], entries[at]) for at in places)
+                pipeline.eval(_APPEND, 3 * len(places), *keys, *arguments)
             server.confirmation.queue(pipeline)
             replies = await pipeline.execute(raise_on_error=False)
             # Raised here, because the library would quote the command, readings and all, in the message.
@@ -149,10 +152,10 @@ class LogWriter:
         }
 
 
-def _arguments(kind: Kind, entry: Entry) -> tuple[str, bytes, str, bytes]:
+def _arguments(cap: int, kind: Kind, entry: Entry) -> tuple[int, str, bytes, str, bytes]:
     # Times go as text, which Lua hands on without rounding them.
     latest = [text for site, micros in entry.latest.items() for text in (str(micros), site)]
-    return kind, b"".join(entry.rows), "\n".join(entry.ids), msgspec.json.encode(latest)
+    return cap, kind, b"".join(entry.rows), "\n".join(entry.ids), msgspec.json.encode(latest)
 
 
 def _combine(requests: list[Entries]) -> Entries:

@@ -8,6 +8,8 @@ from dustcast.store.db import SHARDS, Database, by_shard, shard_key, shard_of
 from dustcast_models.data.grid import DAY
 
 NO_SITE = ""
+# A note with this cause is no rejection. Its reason is the unit in which its field was taken to be.
+ASSUMED_UNIT = "assumed_unit"
 KEPT_SECONDS = 7 * DAY
 SITES_A_SHARD = 1000
 # For unknown fields and for all else apart, so that a talkative device cannot hide a real fault.

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
-from dustcast.store.db import SHARDS, Database, shard_key, shard_of
+from dustcast.store.db import SHARDS, Database, global_key, shard_key, shard_of
 from dustcast_models.data.channels import KINDS, Kind
 
 Latest = dict[str, dict[Kind, float]]
 """By site, the time of its latest reading of each kind that it sends."""
+
+_CREATORS = global_key("creators")
 
 
 def latest_key(shard: int, kind: Kind) -> str:
@@ -52,6 +54,14 @@ class Roster:
         for key, members in scores.items():
             self._db.client.zadd(key, members, gt=True)
 
+    def creators(self) -> dict[str, str]:
+        """By site, the sender against whose quota it counts."""
+        return {site.decode(): sender.decode() for site, sender in self._db.client.hgetall(_CREATORS).items()}
+
+    def note_creators(self, creators: Mapping[str, str]) -> None:
+        self._db.client.hset(_CREATORS, mapping=creators)
+
     def forget(self, site: str) -> None:
+        self._db.client.hdel(_CREATORS, site)
         for kind in KINDS:
             self._db.client.zrem(latest_key(shard_of(site), kind), site)

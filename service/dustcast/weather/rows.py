@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dustcast.core.identity import BadValue, site_id
 from dustcast.core.times import EARLIEST, parse_time, reading_time
-from dustcast.readings.intake import Rejected
+from dustcast.readings.faults import Faults
 from dustcast.readings.parsing import MAX_FIELDS, measurement
 from dustcast.settings.load import Settings
 from dustcast_models.data.channels import CHANNELS, Channel
@@ -20,6 +20,7 @@ _ONLY_FORECAST = {
     "boundary_layer_height": Channel("boundary_layer_height", "Boundary layer height", "weather", "m", 0, 10_000),
 }
 FORECAST_CHANNELS = {name: (CHANNELS | _ONLY_FORECAST)[name] for name in WEATHER_FIELDS}
+_KNOWN = frozenset(WEATHER_ROWS.names)
 LONGEST_PERIOD_MINUTES = 1440
 FARTHEST_DAYS = 46
 
@@ -29,8 +30,8 @@ Place = tuple[str | None, ZoneInfo | None]
 
 def posted_rows(
     rows: Sequence[object], settings: Settings, allowed: frozenset[str] | None, now: float
-) -> tuple[pa.Table, list[Rejected], bool]:
-    """The usable rows, what was dropped, and whether that was all for want of permission.
+) -> tuple[pa.Table, Faults]:
+    """The usable rows, and what was dropped.
 
     `allowed` is the sites that the key may write, or None for all.
     """
@@ -45,9 +46,7 @@ def posted_rows(
             raise BadValue("retired_site", "the site is retired; `dustcast sites restore` brings it back")
         return site, ZoneInfo(own.timezone) if own.timezone else None
 
-    table, refusals = _checked(rows, place, now)
-    rejected = [Rejected(index=index, field=field, reason=str(refusal)) for index, field, refusal in refusals]
-    return table, rejected, {refusal.cause for *_, refusal in refusals} == {"forbidden_site"}
+    return _checked(rows, place, now)
 
 
 def provider_rows(rows: Sequence[object], cell: str, now: float) -> pa.Table:
@@ -55,10 +54,8 @@ def provider_rows(rows: Sequence[object], cell: str, now: float) -> pa.Table:
     return _checked(rows, lambda _site: (cell, None), now)[0]
 
 
-def _checked(
-    rows: Sequence[Any], place: Callable[[object], Place], now: float
-) -> tuple[pa.Table, list[tuple[int, str | None, BadValue]]]:
-    kept, refusals = [], list[tuple[int, str | None, BadValue]]()
+def _checked(rows: Sequence[Any], place: Callable[[object], Place], now: float) -> tuple[pa.Table, Faults]:
+    kept, faults = [], Faults()
     for index, row in enumerate(rows):
         field = None
         try:
@@ -69,15 +66,18 @@ def _checked(
             time = _described_time(_required(row, field := "time"), zone, issued_at / 1e6)
             period = _period(row.get(field := "period_minutes"))
             values, bad = _values(row)
-            refusals += [(index, name, refusal) for name, refusal in bad.items()]
+            for name, refusal in bad.items():
+                faults.add(index, None, (name,), refusal)
+            if unknown := tuple(name for name in row if name not in _KNOWN):
+                faults.add(index, None, unknown, BadValue("unknown_field", "weather forecasts have no such field"))
             if values:
                 kept.append(values | {"site": site, "issued_at": issued_at, "time": time, "period_minutes": period})
-            elif not bad:
+            elif not bad and not unknown:
                 field = None
                 raise BadValue("not_a_reading", f"the row has none of {', '.join(WEATHER_FIELDS)}")
         except BadValue as refusal:
-            refusals.append((index, field, refusal))
-    return pa.Table.from_pylist(kept, WEATHER_ROWS), refusals
+            faults.add(index, None, (field,), refusal)
+    return pa.Table.from_pylist(kept, WEATHER_ROWS), faults
 
 
 def _required(row: dict[str, object], field: str) -> object:
@@ -105,10 +105,8 @@ def _values(row: dict[str, object]) -> tuple[dict[str, object], dict[str, BadVal
     values, bad = dict[str, object](), {}
     for name, value in row.items():
         try:
-            if name not in WEATHER_ROWS.names:
-                raise BadValue("unknown_field", "weather forecasts have no such field")
             if name in FORECAST_CHANNELS and value is not None and value != "":
                 values[name] = measurement(FORECAST_CHANNELS[name], value)
         except BadValue as refusal:
-            bad[name[:64].encode(errors="replace").decode()] = refusal
+            bad[name] = refusal
     return values, bad

@@ -28,6 +28,10 @@ def configure(runtime: Runtime, changes: Mapping[str, Mapping[str, Any]], by: st
                 raise Invalid(f"{site}: {error}") from None
             if edits.of(site).settings != before:
                 altered.append(site)
+        try:
+            edits.over(runtime.current.configured).check_monitors()
+        except ValueError as error:
+            raise Conflict(str(error)) from None
         if altered:
             store_edits(runtime, edits)
     return altered

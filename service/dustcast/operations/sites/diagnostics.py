@@ -15,7 +15,7 @@ from dustcast.planning.freshness import Status, status_of
 from dustcast.settings.edits import SiteEdit
 from dustcast.store.archive import SEQUENCE_BITS
 from dustcast.store.db import shard_of
-from dustcast.store.rejections import Note
+from dustcast.store.rejections import ASSUMED_UNIT, Note
 from dustcast.store.roster import Latest
 from dustcast_models.data.channels import FIELDS, KINDS, Kind
 
@@ -72,6 +72,7 @@ class Diagnostics(BaseModel):
     lanes: list[Lane]
     timing: list[Timing]
     unknown_fields: list[str]
+    assumed_units: dict[str, str] = Field(description="Of LoRaWAN values for which nothing states one.")
     rejections: list[RecentRejection] = Field(description="Of the last 7 days, newest first.")
     exclusions: list[NumberedExclusion]
 
@@ -89,7 +90,7 @@ def diagnose(runtime: Runtime, name: str) -> Diagnostics:
     except BadValue:
         notes = []
     if not notes:
-        require_site(runtime, site)
+        site = require_site(runtime, site)
     own = runtime.settings.site(site)
     latest = runtime.roster.of(site) or runtime.history.latest([shard_of(site)]).get(site, {})
     lanes, timing = [], []
@@ -108,6 +109,11 @@ def diagnose(runtime: Runtime, name: str) -> Diagnostics:
         lanes=lanes,
         timing=timing,
         unknown_fields=sorted({note.field for note in notes if note.cause == "unknown_field"}),
+        assumed_units={
+            note.field: note.reason
+            for note in reversed(notes)
+            if note.cause == ASSUMED_UNIT and note.field not in own.units
+        },
         rejections=_shown(runtime, {site: notes}),
         exclusions=exclusions_of(runtime, site),
     )
@@ -129,7 +135,8 @@ def exclusions_of(runtime: Runtime, site: str) -> list[NumberedExclusion]:
 
 
 def _shown(runtime: Runtime, notes: dict[str, list[Note]], limit: int | None = None) -> list[RecentRejection]:
-    newest = sorted(((site, note) for site, own in notes.items() for note in own), key=lambda pair: -pair[1].last_at)
+    refused = ((site, note) for site, own in notes.items() for note in own if note.cause != ASSUMED_UNIT)
+    newest = sorted(refused, key=lambda pair: -pair[1].last_at)
     return [
         RecentRejection(
             site=site or None,

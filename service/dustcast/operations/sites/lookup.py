@@ -1,21 +1,24 @@
 """Whether there is a site with some id."""
 
 from dustcast.core.errors import NotFound
-from dustcast.core.identity import BadValue, site_id
+from dustcast.core.identity import MAX_ID_LENGTH, BadValue, site_id, trimmed
 from dustcast.operations.runtime import Runtime
 from dustcast.store.db import shard_of
 
 
 def exists(runtime: Runtime, site: str) -> bool:
     try:
-        return bool(runtime.roster.of(site_id(site))) or site in runtime.history.latest([shard_of(site)])
+        site_id(site)
     except BadValue:
         return False
+    return bool(runtime.roster.of(site)) or site in runtime.history.latest([shard_of(site)])
 
 
 def require_site(runtime: Runtime, site: str) -> str:
-    if exists(runtime, site):
-        return site
-    if known_as := runtime.settings.aliases().get(site):
+    """Returns the id as it is stored. One from release 0.1 may have spaces around it."""
+    for spelling in dict.fromkeys((site, trimmed(site[: 2 * MAX_ID_LENGTH + 1]))):
+        if exists(runtime, spelling):
+            return spelling
+    if known_as := runtime.settings.aliases().get(spelling):
         raise NotFound(f"that is another name of the site {known_as!r}")
     raise NotFound("there is no site with that id; a site is created by its first reading")

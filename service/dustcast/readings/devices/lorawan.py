@@ -5,7 +5,6 @@ from typing import Any
 import msgspec
 
 from dustcast.readings.devices.message import Message, shaped
-from dustcast.readings.dialect import flatten
 
 
 class _EndDevice(msgspec.Struct):
@@ -42,11 +41,11 @@ def the_things_stack(payload: object, _name: str | None) -> Message | None:
     if uplink is None or not (uplink.f_port or uplink.decoded_payload):
         return None
     time = uplink.received_at or event.received_at
-    return Message(event.end_device_ids.device_id, time, flatten(uplink.decoded_payload or {}))
+    return Message(event.end_device_ids.device_id, time, uplink.decoded_payload or {})
 
 
 def chirpstack(payload: object, _name: str | None) -> Message | None:
     event = shaped(payload, _ChirpEvent, "an event from ChirpStack 4")
     if not (event.f_port or event.object):
         return None
-    return Message(event.device_info.dev_eui, event.time, flatten(event.object or {}))
+    return Message(event.device_info.dev_eui, event.time, event.object or {})

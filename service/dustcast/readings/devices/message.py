@@ -16,13 +16,13 @@ class Message:
     """`sent` has the device's own fields, for a site's `fields` to pick from.
 
     `measured` has the channels of a device whose format is fixed, in `units` where those are not dustcast's. It is
-    None for a LoRaWAN uplink, whose fields are whatever its decoder chose.
+    empty for a LoRaWAN uplink, whose fields are whatever its decoder chose.
     """
 
     device: object
     time: object
     sent: Mapping[str, Any]
-    measured: Mapping[str, Any] | None = None
+    measured: Mapping[str, Any] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from dustcast.core.identity import BadValue
 from dustcast.readings.devices.message import Message, shaped
-from dustcast.readings.dialect import flatten
+from dustcast.readings.paths import flatten
 from dustcast_models.data.channels import CHANNELS
 
 # The first that a station has is taken.
@@ -42,6 +42,10 @@ def sensor_community(payload: object, name: str | None) -> Message:
     sent = {each.value_type: each.value for each in push.sensordatavalues}
     device = name or (None if push.esp8266id is None else f"esp8266-{push.esp8266id}")
     measured = {channel: _first(sent, names) for channel, names in _COMMUNITY.items()}
+    for channel, name in (("pm25", "P2"), ("pm10", "P1")):
+        if sent.keys() & {f"dur{name}", f"ratio{name}"} and name in sent:
+            counted = BadValue("likely_unit", f"{name} is a PPD42NS's count of particles, and not a mass in µg/m³")
+            measured[channel] = _first(sent | {name: counted}, _COMMUNITY[channel])
     return Message(device, None, sent, measured, {"pressure": "Pa"})
 
 
@@ -63,7 +67,25 @@ def airgradient(payload: object, serial: str | None) -> Message:
         channel: _first(sent, [name, f"channels.1.{name}", f"channels.2.{name}"], missing[channel])
         for channel, name in _AIRGRADIENT.items()
     }
+    # Only the outdoor models have two channels. Their thermometer is inside the particle sensor, and reads warm.
+    outdoor = str(sent.get("model", "")).startswith("O-") or any(name.startswith("channels.2.") for name in sent)
+    for channel, correct in (("temperature", _outdoor_temperature), ("humidity", _outdoor_humidity)):
+        name, raw = f"{_AIRGRADIENT[channel]}Compensated", measured[channel]
+        compensated = _first(sent, [name, f"channels.1.{name}", f"channels.2.{name}"], missing[channel])
+        if compensated is not None:
+            measured[channel] = compensated
+        elif outdoor and type(raw) in (int, float) and CHANNELS[channel].low <= raw <= CHANNELS[channel].high:
+            measured[channel] = correct(raw)
     return Message(serial or sent.get("serialno"), None, sent, measured)
+
+
+def _outdoor_temperature(raw: float) -> float:
+    """The firmware's own correction, which it leaves out of what it posts."""
+    return 1.327 * raw - 6.738 if raw < 10 else 1.181 * raw - 5.113
+
+
+def _outdoor_humidity(raw: float) -> float:
+    return min(100, 1.259 * raw + 7.34)
 
 
 def _first(sent: Mapping[str, Any], names: Iterable[str], missing: tuple[int, ...] = ()) -> Any:

@@ -1,16 +1,18 @@
 """From a device's payload to stored readings."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 from dustcast.core.errors import Invalid
 from dustcast.core.identity import BadValue
-from dustcast.readings.admission import SiteProfile
+from dustcast.core.units import conversion
+from dustcast.readings.admission import Sender, SiteProfile
 from dustcast.readings.devices import lorawan, sensors
 from dustcast.readings.devices.message import Message
-from dustcast.readings.dialect import Dialect, Translated, conversion
-from dustcast.readings.intake import Intake, Receipt
+from dustcast.readings.devices.uplink_fields import assume_units, by_channel
+from dustcast.readings.dialect import Translated
+from dustcast.readings.faults import Receipt
+from dustcast.readings.intake import Attempt, Intake
 from dustcast.settings.devices import IDENTITY_FIELDS, DeviceFormat
 from dustcast_models.data.channels import CHANNELS, FIELDS, KINDS, Kind
 
@@ -21,24 +23,25 @@ _TRANSLATORS: dict[DeviceFormat, Callable[[object, str | None], Message | None]]
     "the-things-stack": lorawan.the_things_stack,
     "chirpstack": lorawan.chirpstack,
 }
-_FOLDED = {name.replace("_", ""): name for name in CHANNELS}
+_LORAWAN = ("the-things-stack", "chirpstack")
 
 
 async def submit_payload(
     intake: Intake,
     form: DeviceFormat,
     payload: object,
+    sender: Sender,
     *,
     device: str | None = None,
     site: str | None = None,
-    allowed: frozenset[str] | None = None,
+    attempt: Attempt | None = None,
 ) -> Receipt:
     """The site is `site`, or else the device's id, which `device` gives when it travels outside the payload."""
     total: Receipt = {"accepted": 0, "rejected": []}
-    if (message := _TRANSLATORS[form](payload, device)) is None:
-        return total
-    profile, uplink = None, message.measured is None
+    profile, uplink = None, form in _LORAWAN
     try:
+        if (message := _TRANSLATORS[form](payload, device)) is None:
+            return total
         profile = await intake.profile(message.device if site is None else site)
         readings = _of_uplink(message, profile) if uplink else _of_sensor(message, profile)
     except BadValue as refusal:
@@ -49,8 +52,9 @@ async def submit_payload(
     for kind, reading in readings.items():
         reading["site"] = profile.site
         reading.setdefault("time", message.time)
+        assumed = assume_units(reading) if uplink else {}
         try:
-            receipt: Any = await intake.submit(kind, [reading], allowed)
+            receipt: Any = await intake.submit(kind, [reading], sender, attempt)
         except Invalid as problem:
             # An uplink with only a battery level is ordinary, and errors would get the whole webhook switched off.
             if not uplink:
@@ -58,20 +62,22 @@ async def submit_payload(
             receipt = problem.details
         total["accepted"] += receipt["accepted"]
         total["rejected"] += receipt["rejected"]
+        for channel, unit in assumed.items() if receipt["accepted"] else ():
+            intake.assume(kind, profile.site, channel, unit)
+            total.setdefault("assumed_units", {})[channel] = unit
     return total
 
 
 def _of_sensor(message: Message, profile: SiteProfile) -> dict[Kind, Translated]:
     """The site's units are for the fields that it picks: the others' are known."""
-    fields = {name: value for name, value in (message.measured or {}).items() if value is not None}
+    dialect, ignored = profile.dialect, profile.settings.ignore_fields
+    fields = {name: value for name, value in message.measured.items() if value is not None and name not in ignored}
+    picked = {name: value for name, value in dialect.named(message.sent).items() if name in FIELDS["air"]}
     units = {name: conversion(name, unit) for name, unit in message.units.items()}
-    if dialect := profile.dialect:
-        picked = {name: value for name, value in dialect.named(message.sent).items() if name in FIELDS["air"]}
-        fields = {name: value for name, value in fields.items() if name not in profile.settings.ignore_fields} | picked
-        units |= {name: dialect.units[name] for name in picked.keys() & dialect.units.keys()}
-    if not fields:
+    units |= {name: dialect.units[name] for name in picked.keys() & dialect.units.keys()}
+    if not fields and not picked:
         raise BadValue("not_a_reading", "the message holds no measurement that dustcast uses")
-    return {"air": Translated(fields, units)}
+    return {"air": Translated(fields | picked, units)}
 
 
 def _of_uplink(message: Message, profile: SiteProfile) -> dict[Kind, Translated]:
@@ -80,9 +86,8 @@ def _of_uplink(message: Message, profile: SiteProfile) -> dict[Kind, Translated]
     # A decoder's own `time` could be anything, such as an uptime.
     own_time = profile.settings.fields.get("time")
     sent = {name: value for name, value in message.sent.items() if name != "time" or name == own_time}
-    translated = (profile.dialect or Dialect(profile.settings)).translate(sent)
-    spelled = {_FOLDED.get(re.sub(r"[\W_]", "", name.lower()), name): value for name, value in translated.items()}
-    fields = spelled | {name: value for name, value in translated.items() if name in CHANNELS}
+    translated = profile.dialect.translate(sent)
+    fields = by_channel(translated)
     readings: dict[Kind, Translated] = {}
     for kind in KINDS:
         if own := {name: value for name, value in fields.items() if name in FIELDS[kind] and value is not None}:

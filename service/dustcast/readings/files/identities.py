@@ -1,7 +1,6 @@
 """The site and lane of each row."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dustcast.core.identity import BadValue
+from dustcast.core.identity import BadValue, trimmed
 from dustcast.core.render.table_files import unguard
 from dustcast.readings.files.layout import Layout
 from dustcast.readings.files.rows import Rows
@@ -50,14 +49,14 @@ class Identities:
         if self.layout.sheet.separator:
             # Spreadsheets are made to keep leading zeros by writing ="007".
             texts = unguard(pc.replace_substring_regex(texts, r'^\s*="(.*)"\s*$', r"\1"))
-        # Over HTTP, spaces around an id are part of it, so an export keeps them: it quotes every id.
+        # An export quotes every id, so a `7.0` in one is meant.
         exact = own and self.layout.sheet.quoted
-        return labels.renamed([text if exact else _tidy(text) for text in texts.to_pylist()])
+        return labels.renamed([trimmed(text) if exact else _tidy(text) for text in texts.to_pylist()])
 
 
 def _tidy(text: str) -> str:
     """Undoes what copying and spreadsheets do to an id, so that one site does not become two."""
-    text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip().strip("\0")
+    text = trimmed(text).replace("\N{NO-BREAK SPACE}", " ").strip("\0")
     return re.sub(r"^(\d+)\.0$", r"\1", text)
 
 

@@ -11,12 +11,14 @@ from fastapi.security.utils import get_authorization_scheme_param
 
 from dustcast.core.errors import TooFrequent, Unavailable
 from dustcast.core.identity import BadValue
+from dustcast.readings.admission import Sender
 from dustcast.readings.bodies import expand
 from dustcast.readings.devices.submit import submit_payload
-from dustcast.readings.intake import Receipt
+from dustcast.readings.faults import Receipt
 from dustcast.readings.parsing import parse_json
 from dustcast.settings.devices import DeviceFormat
 from dustcast.web.api.context import authorise, bearer
+from dustcast.web.api.readings import attempt_of
 from dustcast.web.context import Running
 from dustcast.web.errors import Unauthenticated, problems
 
@@ -52,88 +54,91 @@ async def _given_key(
 GivenKey = Annotated[str | None, Depends(_given_key)]
 
 
-async def _sites_of_key(runtime: Running, key: GivenKey) -> frozenset[str] | None:
+async def _sender_of_key(runtime: Running, key: GivenKey) -> Sender:
     if not key:
         detail = "a key is needed: as `Authorization: Bearer KEY`, as the Basic password, or as ?key=KEY"
         raise Unauthenticated(detail, 'Basic realm="dustcast"')
-    return (await authorise(runtime, key, "gateway")).sites
+    access = await authorise(runtime, key, "gateway")
+    return Sender(access.id, access.sites)
 
 
-Allowed = Annotated[frozenset[str] | None, Depends(_sites_of_key)]
+From = Annotated[Sender, Depends(_sender_of_key)]
 Site = Annotated[str | None, Query(description="The site to store it under. By default, the device's own id.")]
 Serial = Annotated[str, Path(description="The monitor's serial number, which is the site's id or one of its aliases.")]
 
 
 async def _take(
-    request: Request, form: DeviceFormat, allowed: frozenset[str] | None, site: str | None, device: str | None = None
+    request: Request, form: DeviceFormat, sender: Sender, site: str | None, device: str | None = None
 ) -> Receipt:
     state = request.app.state
-    payload = parse_json(expand(await request.body(), request.headers, state.runtime.settings.limits.body_bytes))
+    body = await request.body()
+    attempt = attempt_of(request.headers, body)
+    payload = parse_json(expand(body, request.headers, state.runtime.settings.limits.body_bytes))
     try:
-        return await submit_payload(state.intake, form, payload, device=device, site=site, allowed=allowed)
+        return await submit_payload(state.intake, form, payload, sender, device=device, site=site, attempt=attempt)
     except TooFrequent as error:
         raise (Unavailable(str(error), retry_after=error.retry_after) if form == "airgradient" else error) from None
 
 
 @router.post("/v1/devices/sensor-community", summary="sensor.community", openapi_extra=_JSON, responses=_RATE)
 async def sensor_community(
-    request: Request, allowed: Allowed, site: Site = None, x_sensor: Annotated[str | None, Header()] = None
+    request: Request, sender: From, site: Site = None, x_sensor: Annotated[str | None, Header()] = None
 ) -> Receipt:
     """For the firmware's "Send data to own API". The device's id is `X-Sensor`, such as `esp8266-1234567`."""
-    return await _take(request, "sensor-community", allowed, site, x_sensor)
+    return await _take(request, "sensor-community", sender, site, x_sensor)
 
 
 @router.post("/v1/devices/purpleair", summary="PurpleAir", openapi_extra=_JSON, responses=_RATE)
-async def purpleair(request: Request, allowed: Allowed, site: Site = None) -> Receipt:
+async def purpleair(request: Request, sender: From, site: Site = None) -> Receipt:
     """For a custom data processor. The device's id is `SensorId`."""
-    return await _take(request, "purpleair", allowed, site)
+    return await _take(request, "purpleair", sender, site)
 
 
 @router.post("/v1/devices/the-things-stack", summary="The Things Stack", openapi_extra=_JSON, responses=_RATE)
-async def the_things_stack(request: Request, allowed: Allowed, site: Site = None) -> Receipt:
+async def the_things_stack(request: Request, sender: From, site: Site = None) -> Receipt:
     """For a JSON webhook. The device's id is `device_id`. An uplink with nothing usable gets 200 too."""
-    return await _take(request, "the-things-stack", allowed, site)
+    return await _take(request, "the-things-stack", sender, site)
 
 
 @router.post("/v1/devices/chirpstack", summary="ChirpStack", openapi_extra=_JSON, responses=_RATE)
-async def chirpstack(request: Request, allowed: Allowed, site: Site = None, event: str = "up") -> Receipt:
+async def chirpstack(request: Request, sender: From, site: Site = None, event: str = "up") -> Receipt:
     """For the HTTP integration, with JSON. The device's id is `devEui`. Other events than `up` are ignored."""
     if event != "up":
         return {"accepted": 0, "rejected": []}
-    return await _take(request, "chirpstack", allowed, site)
+    return await _take(request, "chirpstack", sender, site)
 
 
 @router.post("/v1/devices/airgradient", summary="AirGradient, relayed", openapi_extra=_JSON)
-async def airgradient(request: Request, allowed: Allowed, site: Site = None) -> Receipt:
+async def airgradient(request: Request, sender: From, site: Site = None) -> Receipt:
     """For what a monitor's local `/measures/current` gives. The device's id is `serialno`."""
-    return await _take(request, "airgradient", allowed, site)
+    return await _take(request, "airgradient", sender, site)
 
 
-async def _sites_of_monitor(request: Request, runtime: Running, serial: Serial, key: GivenKey) -> frozenset[str] | None:
+async def _sender_of_monitor(request: Request, runtime: Running, serial: Serial, key: GivenKey) -> Sender:
     if key := request.path_params.get("key") or key:
-        return await _sites_of_key(runtime, key)
+        return await _sender_of_key(runtime, key)
     try:
         profile = await request.app.state.intake.profile(serial)
     except BadValue:
         profile = None
     if profile is None or not profile.settings.trust_serial:
         raise Unauthenticated("a key is needed, or `trust_serial = true` for this monitor's site")
-    return frozenset([profile.site])
+    return Sender(f"serial {profile.site}", frozenset([profile.site]))
 
 
-MonitorAllowed = Annotated[frozenset[str] | None, Depends(_sites_of_monitor)]
+FromMonitor = Annotated[Sender, Depends(_sender_of_monitor)]
 
 
 @router.post(f"{_MONITOR}/measures", summary="AirGradient", openapi_extra=_JSON)
 @router.post(f"/{{key}}{_MONITOR}/measures", include_in_schema=False)
-async def airgradient_measures(request: Request, allowed: MonitorAllowed, serial: Serial) -> Receipt:
+async def airgradient_measures(request: Request, sender: FromMonitor, serial: Serial) -> Receipt:
     """Where a monitor posts once its `httpDomain` is this service. It needs no key if its site has `trust_serial`;
     a key may also come first in the path, as `/KEY/sensors/...`. It never gets 429, which it takes for success."""
-    return await _take(request, "airgradient", allowed, None, serial)
+    return await _take(request, "airgradient", sender, None, serial)
 
 
 @router.get(f"{_MONITOR}/one/config", summary="AirGradient's settings")
 @router.get(f"/{{key}}{_MONITOR}/one/config", include_in_schema=False)
-async def airgradient_settings(_allowed: MonitorAllowed) -> dict[str, str]:
+async def airgradient_settings(_sender: FromMonitor) -> dict[str, str]:
     """Empty, so the monitor keeps those it has."""
     return {}

@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Awaitable, Callable, Mapping
+from hashlib import sha256
 from typing import Any
 
 from fastapi import APIRouter, Depends, Request
 
 from dustcast.core.identity import MAX_ID_LENGTH
 from dustcast.operations.runtime import Runtime
+from dustcast.readings.admission import Sender
 from dustcast.readings.bodies import CSV, NDJSON, parse_readings
-from dustcast.readings.intake import Intake, Receipt
+from dustcast.readings.faults import Receipt
+from dustcast.readings.intake import Attempt, Intake
 from dustcast.readings.parsing import MAX_BATCH
 from dustcast.web.api.context import authorise, bearer
 from dustcast.web.errors import problems
@@ -21,7 +24,8 @@ router = APIRouter(tags=["readings"])
 _DESCRIPTION = """Takes one reading or an array, and answers 200 once the usable ones are on disk.
 
 A bad value drops that field only, and is listed. Sending the same identity again replaces the fields that are given
-and is never counted twice, so after a 429, a 503 or a lost reply, send the whole batch again.
+and is never counted twice, so after a 429, a 503 or a lost reply, send the whole batch again. If its readings have
+no `time`, give the request an `Idempotency-Key` header, and send that again too.
 
 NDJSON has one reading a line; CSV has a header line of field names. In both, a bad line costs only itself, and
 `index` counts readings from 0. Any body may be sent with `Content-Encoding: gzip`."""
@@ -35,13 +39,20 @@ _EXAMPLES: dict[Kind, dict[str, object]] = {
 }
 
 
+def attempt_of(headers: Mapping[str, str], body: bytes) -> Attempt | None:
+    """A key that comes again with another body belongs to another request, so that nothing is lost to a clash."""
+    key = headers.get("idempotency-key")
+    return Attempt(key.encode() + b"\n" + sha256(body).digest()) if key else None
+
+
 async def store_readings(
     runtime: Runtime, intake: Intake, kind: Kind, headers: Mapping[str, str], read_body: Callable[[], Awaitable[bytes]]
 ) -> Receipt:
     scheme, _, key = headers.get("authorization", "").partition(" ")
     access = await authorise(runtime, key.strip() if scheme.lower() == "bearer" else None, "gateway")
     body, limit = await read_body(), runtime.settings.limits.body_bytes
-    return await intake.submit(kind, parse_readings(kind, body, headers, limit), access.sites)
+    sender = Sender(access.id, access.sites)
+    return await intake.submit(kind, parse_readings(kind, body, headers, limit), sender, attempt_of(headers, body))
 
 
 def _endpoint(kind: Kind) -> Callable[[Request], Awaitable[Receipt]]:

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Request
 from dustcast.core.identity import MAX_ID_LENGTH
 from dustcast.operations.weather import add_forecasts
 from dustcast.readings.bodies import expand
-from dustcast.readings.intake import Receipt
+from dustcast.readings.faults import Receipt
 from dustcast.readings.parsing import MAX_BATCH, parse_json
 from dustcast.store.keys import Access
 from dustcast.weather.rows import FORECAST_CHANNELS, LONGEST_PERIOD_MINUTES

@@ -19,6 +19,7 @@ def play(make_service, scenario, now, days):
     service = make_service(clock=FakeClock(now), **tomllib.loads(toml_text(scenario.config)))
     history = scenario.readings(now - days * DAY, now - 600)
     service.runtime.import_readings((kind, table) for kind, table in history.items() if len(table))
+    service.runtime.weather.add(scenario.weather(now - DAY, now - 600), now)
     assert feed(service.http, scenario, now - 600, now) == now
     service.cycle()
     return service

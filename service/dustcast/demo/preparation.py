@@ -8,6 +8,7 @@ from dustcast.buckets.history_panels import panels_from_readings
 from dustcast.demo.scenario import Scenario
 from dustcast.forecasting.scoring import score_forecast
 from dustcast.forecasting.shard_forecast import ShardForecast
+from dustcast.forecasting.surroundings import surround
 from dustcast.operations.runtime import Runtime
 from dustcast.store.db import shard_of
 from dustcast.store.model_records import Choices, Version
@@ -28,10 +29,12 @@ def prepare(runtime: Runtime, scenario: Scenario, until: float, progress: Progre
     progress("Loading history", 0)
     history = [(kind, table) for kind, table in scenario.readings(scenario.begins, until).items() if len(table)]
     runtime.import_readings(history)
+    runtime.weather.add(scenario.weather(scenario.begins, until), until)
     progress("Loading history", 1)
     try:
         panels = [panel.before(until) for panel in panels_from_readings(runtime.settings, history)]
         panels = [panel for panel in panels if panel.grid.step_minutes == panels[0].grid.step_minutes]
+        panels = surround(runtime.settings, panels, runtime.weather)
         device = resolve_device(runtime.settings.device)
         version = runtime.trainer.train(panels, _QUICK, device=device, progress=progress).version
     except DustcastError as error:

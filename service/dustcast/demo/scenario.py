@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from dustcast.core.clock import utc
 from dustcast_models.data.channels import Kind
 from dustcast_models.data.grid import DAY, Grid
+from dustcast_models.data.weather import WEATHER_ROWS
 from dustcast_models.simulation import HOUR, District, Episode
 
 _HISTORY_DAYS, _PLANNED_DAYS = 16, 7
@@ -18,7 +19,10 @@ _HISTORY_DAYS, _PLANNED_DAYS = 16, 7
 
 @dataclass(frozen=True)
 class Scenario:
-    """`readings` gives those of [start, stop), which run from `begins` to `ends`. `config` is as in a TOML file."""
+    """`readings` gives those of [start, stop), which run from `begins` to `ends`. `config` is as in a TOML file.
+
+    `weather` gives the weather forecasts that are issued in [start, stop).
+    """
 
     banner: str
     config: dict[str, Any]
@@ -26,11 +30,12 @@ class Scenario:
     begins: float
     ends: float = math.inf
     notes: tuple[str, ...] = ()
+    weather: Callable[[float, float], pa.Table] = lambda _start, _stop: WEATHER_ROWS.empty_table()
 
 
 def simulated(now: float, timezone: str) -> Scenario:
     """Whatever the time of day: dust at two sites, a third that may not be sprayed, a daily rise to come at a fourth,
-    and a dead sensor."""
+    a dead sensor, and a cold front on its way."""
     sites = District(12).sites
     episodes = [
         Episode(now - 1.2 * HOUR, 6, 75, ("quarry-lane",)),
@@ -40,7 +45,8 @@ def simulated(now: float, timezone: str) -> Scenario:
     for day in range(-_HISTORY_DAYS, _PLANNED_DAYS):
         episodes.append(Episode(now + day * DAY + 4 * HOUR, 3.5, 40, ("freight-yard",), dry=False))
         episodes.append(Episode(now + day * DAY + (8 + day % 5) * HOUR, 3, 55, (sites[5 * day % 11],), dry=False))
-    district = District(len(sites), timezone=timezone, haze=0.15, episodes=tuple(episodes))
+    fronts = tuple(now + 8 * HOUR + hours * HOUR for hours in range(-6 * 61, _PLANNED_DAYS * 24, 61))
+    district = District(len(sites), timezone=timezone, haze=0.15, episodes=tuple(episodes), fronts=fronts)
     dead = (pc.field("site") == "airport-link") & (pc.field("time") > utc(now - 2 * HOUR))
 
     def readings(start: float, stop: float) -> dict[Kind, pa.Table]:
@@ -53,8 +59,8 @@ def simulated(now: float, timezone: str) -> Scenario:
     }
     hour = int(Grid(timezone=timezone).hour_of_day(now))
     config["sites"]["market-street"]["no_spray_hours"] = [f"{(hour - 2) % 24:02}:00-{(hour + 12) % 24:02}:00"]
-    banner = "Demo: every site, reading and truck here is simulated."
-    return Scenario(banner, config, readings, now - _HISTORY_DAYS * DAY)
+    banner = "Demo: every site, reading, weather forecast and truck here is simulated."
+    return Scenario(banner, config, readings, now - _HISTORY_DAYS * DAY, weather=district.weather_forecasts)
 
 
 def _fleet(north: float, east: float) -> dict[str, Any]:

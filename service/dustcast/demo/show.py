@@ -60,14 +60,15 @@ def run_demo(scenario: Scenario, user: Settings, parent: Path | None, stop: Stop
 
 
 def feed(gateway: httpx.Client, scenario: Scenario, start: float, stop: float) -> float:
-    """Posts the readings of [start, stop), and returns the time to go on from: after a failure, `start` again."""
+    """Posts what is new in [start, stop), and returns the time to go on from: after a failure, `start` again."""
     try:
-        for kind, table in scenario.readings(start, stop).items():
+        tables = {f"/v1/readings/{kind}": table for kind, table in scenario.readings(start, stop).items()}
+        for path, table in (tables | {"/v1/weather": scenario.weather(start, stop)}).items():
             for batch in table.to_batches(_BATCH):
                 rows = [
                     {name: value for name, value in row.items() if value not in (None, "")} for row in batch.to_pylist()
                 ]
-                reply = gateway.post(f"/v1/readings/{kind}", content=msgspec.json.encode(rows)) if rows else None
+                reply = gateway.post(path, content=msgspec.json.encode(rows)) if rows else None
                 if reply and reply.is_server_error:
                     reply.raise_for_status()
     except httpx.HTTPError as error:

@@ -71,4 +71,4 @@ def weather_coverage(panel: Panel, rows: Ints, now: float) -> Counter[str]:
     issued_by = np.full(len(rows), int(now))
     known = has_weather(panel, rows, issued_by, issued_by[:, None] + 3600 * hours)
     current = known[:, hours > 0].any(axis=1)
-    return Counter(weather_current=int(current.sum()), weather_lapsed=int((known.any(axis=1) & ~current).sum()))
+    return Counter(current=int(current.sum()), lapsed=int((known.any(axis=1) & ~current).sum()))

@@ -7,15 +7,17 @@ from dustcast.buckets.panels import LivePanels
 from dustcast.forecasting.live_surroundings import weather_coverage
 from dustcast.forecasting.scoring import score_forecast
 from dustcast.forecasting.serving_models import ServingModels
-from dustcast.forecasting.shard_forecast import forecast_shard
+from dustcast.forecasting.shard_forecast import ShardForecast, forecast_shard
 from dustcast.operations.runtime import Runtime
 from dustcast.store.stats import Name
+from dustcast.weather.standing import COVERAGES
 
 
 def run_shard(runtime: Runtime, models: ServingModels, live: LivePanels, shard: int) -> Counter[str]:
-    """Returns how many sites were forecast, how many were stale, and how many have weather forecasts."""
+    """Returns how many sites were forecast, and how many were stale."""
     totals, now = Counter[str](), live.now
     if not (latest := runtime.roster.all([shard])):
+        _note_weather(runtime, shard, [])
         return totals
     decider, made = Decider(runtime.alerts, runtime.stats, live.settings), []
     with runtime.leases.forecasts(shard):
@@ -29,10 +31,15 @@ def run_shard(runtime: Runtime, models: ServingModels, live: LivePanels, shard: 
             runtime.stats.add(counts | {"model_failures": len(each.issued.failures)})
             forecast = len(each.issued.origins.rows)
             totals.update(forecast=forecast, stale=len(each.panel.sites) - forecast)
-            totals.update(weather_coverage(each.panel, each.issued.origins.rows, now))
         decider.decide_unseen(shard, now, made)
+    _note_weather(runtime, shard, made)
     # Last, so that a full disk costs no alert.
     for each in made:
         score_forecast(runtime.skill, live.settings, each)
         runtime.forecasts.record(shard, each.panel, each.issued, now)
     return totals
+
+
+def _note_weather(runtime: Runtime, shard: int, made: list[ShardForecast]) -> None:
+    sites = sum((weather_coverage(each.panel, each.issued.origins.rows, each.now) for each in made), Counter[str]())
+    runtime.stats.set({("weather_sites", coverage, str(shard)): sites[coverage] for coverage in COVERAGES})

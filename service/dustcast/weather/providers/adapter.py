@@ -21,12 +21,20 @@ class Question(NamedTuple):
     headers: Mapping[str, str] = {}
 
 
+class Licence(NamedTuple):
+    name: str
+    link: str
+
+
+CC_BY = Licence("CC BY 4.0", "https://creativecommons.org/licenses/by/4.0/")
+
+
 class Adapter(NamedTuple):
     """`read` takes the reply's JSON, and may raise anything if it is not as the provider documents it."""
 
     title: str
     link: str
-    licence: str
+    licence: Licence | None
     daily_requests: int
     ask: Callable[[WeatherSettings, Cell, float], Question]
     read: Callable[[Any], Iterable[Hour]]

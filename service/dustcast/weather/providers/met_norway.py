@@ -5,7 +5,7 @@ from typing import Any
 
 from dustcast.settings.weather import WeatherSettings
 from dustcast.weather.cells import Cell
-from dustcast.weather.providers.adapter import Adapter, Hour, Question, address, number
+from dustcast.weather.providers.adapter import CC_BY, Adapter, Hour, Question, address, number
 
 # Its pressure is left out, because it is reduced to sea level.
 _INSTANT = {
@@ -29,4 +29,4 @@ def read(reply: Any) -> Iterator[Hour]:
         yield hour | {"time": entry["time"], "rainfall": rainfall}
 
 
-ADAPTER = Adapter("MET Norway", "https://www.met.no/en", "CC BY 4.0", 5000, ask, read)
+ADAPTER = Adapter("MET Norway", "https://www.met.no/en", CC_BY, 5000, ask, read)

@@ -9,7 +9,7 @@ from pydantic import HttpUrl
 from dustcast.core.clock import utc
 from dustcast.settings.weather import WeatherSettings
 from dustcast.weather.cells import Cell
-from dustcast.weather.providers.adapter import HOURS_AHEAD, Adapter, Hour, Question, address, number
+from dustcast.weather.providers.adapter import CC_BY, HOURS_AHEAD, Adapter, Hour, Question, address, number
 
 PAST_BEGINS = 1_704_067_200  # 2024-01-01
 # A longer span counts as more than one request.
@@ -63,4 +63,4 @@ def _question(
 
 
 # Half of the free plan's 10,000 a day, which leaves the rest for filling the past.
-ADAPTER = Adapter("Open-Meteo.com", "https://open-meteo.com/", "CC BY 4.0", 5000, ask, read)
+ADAPTER = Adapter("Open-Meteo.com", "https://open-meteo.com/", CC_BY, 5000, ask, read)

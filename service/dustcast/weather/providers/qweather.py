@@ -46,4 +46,4 @@ def _token(settings: WeatherSettings, now: float) -> str:
         raise DustcastError("weather.private_key is not a readable PEM file of an Ed25519 private key") from None
 
 
-ADAPTER = Adapter("QWeather", "https://www.qweather.com", "", 1500, ask, read)
+ADAPTER = Adapter("QWeather", "https://www.qweather.com", None, 1500, ask, read)

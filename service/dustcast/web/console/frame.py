@@ -7,6 +7,8 @@ from fastapi import Response
 
 from dustcast.core.clock import CYCLE_SECONDS
 from dustcast.delivery.records import statuses
+from dustcast.weather.providers import credited
+from dustcast.weather.standing import WeatherStanding
 from dustcast.web.console.page_request import SESSION_COOKIE, PageRequest, form_token, set_cookie
 from dustcast.web.console.rendering import duration, render
 from dustcast_models.aqi import STANDARDS, StandardName
@@ -39,6 +41,8 @@ def page(asking: PageRequest, template: str, **values: object) -> Response:
         "cycled_at": cycled_at,
         "late": cycled_at is None or asking.now - cycled_at > _LATE_SECONDS,
         "warnings": list(_warnings(asking, cycled_at)),
+        "notices": list(WeatherStanding.of(asking.runtime.weather_poller, asking.runtime.stats).notices()),
+        "credited": credited(settings.weather),
     }
     response = render(template, 200, **(frame | values))
     if "aqi" in request.query_params:

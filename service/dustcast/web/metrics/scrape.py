@@ -17,6 +17,7 @@ from dustcast.planning.alert import Action, AlertKind, EventType
 from dustcast.planning.freshness import Status, status_of
 from dustcast.store.db import SHARDS
 from dustcast.store.roster import Latest
+from dustcast.weather.standing import WeatherStanding
 from dustcast.web.metrics import models
 from dustcast.web.metrics.series import counter, gauge, watched_sites
 from dustcast_models.data.channels import KINDS
@@ -48,6 +49,7 @@ def scrape(runtime: Runtime, redis_up: bool) -> bytes:
             "sites": _sites(runtime, roster),
             "skill": models.skill(runtime, roster),
             "cycles": _cycles(runtime),
+            "the weather": _weather(runtime),
             "alerts": _alerts(runtime),
             "the outbox": _outbox(runtime),
         }
@@ -119,10 +121,21 @@ def _cycles(runtime: Runtime) -> Iterator[Metric]:
     yield counter("model_fallbacks", "Failures of a model that a simpler one made up for.", one("model_failures"))
     yield gauge("osrm_failing", "1 if the OSRM server failed when it was last asked.", one("osrm_failing"))
     yield counter("trainings", "Automatic trainings, by outcome.", labelled("trainings"), "outcome")
-    failures = labelled("site_failures", ["decide"])
+    failures = labelled("site_failures", ["decide", "weather"])
     yield counter("site_failures", "Sites that a stage of a cycle could not handle.", failures, "stage")
+    requests = labelled("weather_requests", ("ok", "failed"))
+    yield counter("weather_requests", "Polls of the weather provider, by outcome.", requests, "outcome")
     changes = labelled("alert_events", get_args(AlertKind), (name.partition(".")[2] for name in get_args(EventType)))
     yield counter("alert_events", "Changes that cycles made to alerts.", changes, "kind", "change")
+
+
+def _weather(runtime: Runtime) -> Iterator[Metric]:
+    standing = WeatherStanding.of(runtime.weather_poller, runtime.stats)
+    yield gauge("weather_sites", "Sites whose weather forecast is current, or has lapsed.", standing.sites, "status")
+    if standing.provider:
+        up, succeeded_at = standing.cells > 0 and not standing.state.failures, standing.state.succeeded_at
+        yield gauge("weather_provider_up", "0 while the provider fails, or no site has a position.", up)
+        yield gauge("weather_last_success_timestamp_seconds", "When it last answered; 0 for never.", succeeded_at)
 
 
 def _alerts(runtime: Runtime) -> Iterator[Metric]:

@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from dustcast.settings.devices import Calibration, Exclusion, epoch_of
+from dustcast.settings.edits import Corrections
 from dustcast.settings.load import Settings
+from dustcast.settings.site import SiteSettings
 from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.grid import Grid
@@ -75,6 +77,43 @@ def correct_buckets(settings: Settings, buckets: pa.Table) -> pa.Table:
             changed[name][rows] = corrections.apply(name, changed[name][rows], ends[rows])
     columns = [from_floats(changed[name]) if name in changed else buckets[name] for name in buckets.column_names]
     return pa.table(columns, schema=buckets.schema)
+
+
+def own_corrections(source: SiteSettings, target: SiteSettings, defaults: SiteSettings) -> Corrections:
+    """Those that a site's readings would lose if they became the target's."""
+
+    def lines(own: SiteSettings, channel: str) -> list[Calibration]:
+        return [line for line in own.calibration if line.channel == channel]
+
+    differing = {name for name in CHANNELS if lines(source, name) not in (lines(target, name), lines(defaults, name))}
+    return Corrections(
+        calibration=tuple(line for line in source.calibration if line.channel in differing),
+        exclusions=tuple(each for each in source.exclusions if each not in target.exclusions),
+        grid=source.grid,
+    )
+
+
+def with_corrections_made(table: pa.Table, own: Corrections, target: SiteSettings) -> pa.Table:
+    """Readings or buckets with the values that, as the target's, read as they did with their own corrections."""
+    ends = (
+        seconds(table["end"]) if "end" in table.column_names else own.grid.end(own.grid.index(seconds(table["time"])))
+    )
+    calibrated = {line.channel for line in own.calibration}
+    inverse = tuple(
+        line.model_copy(update={"scale": 1 / line.scale, "offset": -line.offset / line.scale})
+        for line in target.calibration
+        if line.channel in calibrated
+    )
+    for corrections in (
+        _Corrections(own.calibration, own.exclusions, own.grid),
+        _Corrections(inverse, (), target.grid),
+    ):
+        for name in corrections.columns.intersection(table.column_names):
+            corrected = from_floats(corrections.apply(name, floats(table[name]), ends))
+            table = table.set_column(table.column_names.index(name), name, corrected)
+    if not own.exclusions:
+        return table
+    return table.filter(np.any([~np.isnan(floats(table[name])) for name in CHANNELS if name in table.column_names], 0))
 
 
 def _groups(settings: Settings, sites: Sequence[str]) -> Iterator[tuple[_Corrections, list[int]]]:

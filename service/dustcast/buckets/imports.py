@@ -1,5 +1,6 @@
 """Adds history in one step, needing neither Redis nor the service: segments count once their marker exists."""
 
+import logging
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,13 +9,16 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from dustcast.buckets.history import History, latest_of
+from dustcast.buckets.checkpoints import latest_of
+from dustcast.buckets.history import History
 from dustcast.store.archive import IMPORTS, Archive, sequence_at
 from dustcast.store.blobs import Blobs
 from dustcast.store.db import shard_of
 from dustcast.store.roster import Latest, merge_latest
 from dustcast.store.segments import Segment
 from dustcast_models.data.channels import Kind
+
+log = logging.getLogger(__name__)
 
 _BUFFERED_ROWS = 1_000_000
 
@@ -53,6 +57,12 @@ def commit_import(blobs: Blobs, history: History, chunks: Iterable[tuple[Kind, p
         raise
     for kind, shard in {(kind, shard) for kind, shard, _ in staged}:
         _drop_earlier_copies(history.raw[kind], shard, import_id)
+    marks = {shard: history.checkpoint(shard).expired_before for shard in {shard for _, shard, _ in staged}}
+    if any(segment.earliest < marks[shard] for _, shard, segment in staged):
+        log.warning(
+            "some readings are from a period whose readings have expired (retention.raw_days): they add buckets and "
+            "channels, but change a stored value only where they outnumber the readings that it was made from"
+        )
     return latest
 
 

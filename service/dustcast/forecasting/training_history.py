@@ -4,15 +4,17 @@ import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from dustcast.buckets.checkpoints import cutoff_of
 from dustcast.buckets.history import History
 from dustcast.buckets.history_panels import NoReadingsError, panels_from_history
-from dustcast.buckets.retention import cutoff_of
 from dustcast.core.clock import Clock
 from dustcast.forecasting.surroundings import surround
 from dustcast.settings.load import Settings
+from dustcast.store.announcements import Announcements, Watched
 from dustcast.store.db import REDIS_ERRORS, SHARDS, shard_of
 from dustcast.store.log import Log
 from dustcast.store.model_records import Extent
@@ -44,6 +46,7 @@ class TrainingHistory:
     history: History
     weather: WeatherArchive
     log: Log
+    announcements: Announcements
     clock: Clock
 
     def panels(self, step: int, sites: Mapping[str, float]) -> list[Panel]:
@@ -89,10 +92,8 @@ class TrainingHistory:
 
     def extent(self) -> Extent | None:
         """From the names of the archive's files, and from the fullest shard of the log, where a backfill would show."""
-        segments = [segment for shard in range(SHARDS) for segment in self.history.raw["air"].segments(shard)]
-        rows = sum(segment.rows for segment in segments)
-        segments += [segment for shard in range(SHARDS) for segment in self.history.smoothed.segments(shard)]
-        times = [time for segment in segments for time in (segment.earliest, segment.latest)]
+        rows, span = self._archived()
+        times: list[float] = [*span]
         backlog = []
         with suppress(*REDIS_ERRORS):
             backlog = self.log.backlog()
@@ -100,6 +101,19 @@ class TrainingHistory:
             times += np.quantile(seconds(logged["time"]), [0, 1]).tolist()
             rows += len(logged) * sum(backlog) // max(backlog)
         return Extent(earliest=min(times), latest=max(times), rows=rows) if times else None
+
+    @cached_property
+    def _archived(self) -> Watched[tuple[int, list[int]]]:
+        """How many air readings there are, and the first and last time of any history."""
+
+        def read() -> tuple[int, list[int]]:
+            segments = [segment for shard in range(SHARDS) for segment in self.history.raw["air"].segments(shard)]
+            rows = sum(segment.rows for segment in segments)
+            segments += [segment for shard in range(SHARDS) for segment in self.history.smoothed.segments(shard)]
+            times = [time for segment in segments for time in (segment.earliest, segment.latest)]
+            return rows, [min(times), max(times)] if times else []
+
+        return Watched(self.announcements, "archive", read, seconds=3600)
 
 
 def _filled_steps(panels: list[Panel]) -> int:

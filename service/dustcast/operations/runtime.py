@@ -28,6 +28,7 @@ from dustcast.readings.intake import Intake
 from dustcast.settings.current import CurrentSettings
 from dustcast.settings.load import Settings, load_settings
 from dustcast.store.alerts import AlertStore
+from dustcast.store.announcements import Announcements
 from dustcast.store.blobs import Blobs
 from dustcast.store.db import REDIS_ERRORS, SHARDS, Database
 from dustcast.store.forecasts import Forecasts
@@ -64,7 +65,8 @@ class Runtime:
             url.get_secret_value() if url else private_url(settings.data_dir), settings.redis_min_replicas
         )
         self.blobs = blobs = Blobs(storage.get_secret_value() if storage else settings.data_dir)
-        self.site_edits = SiteEditStore(blobs)
+        self.announcements = announcements = Announcements(db)
+        self.site_edits = SiteEditStore(blobs, announcements)
         self.current = current = CurrentSettings(settings, config, self.site_edits.current)
 
         # The stores, in the order of the data.
@@ -76,9 +78,11 @@ class Runtime:
         self.alerts, self.outbox = AlertStore(db, blobs), Outbox(db)
         self.jobs, self.leases, self.stats, self.sessions = Jobs(db), Leases(db), Stats(db), Sessions(db)
 
-        self.bucket_updater = BucketUpdater(self.history, self.windows, self.roster, self.log, self.leases, clock)
+        self.bucket_updater = BucketUpdater(
+            self.history, self.windows, self.roster, self.log, self.leases, announcements, clock
+        )
         self.weather_poller = Poller(self.weather, self.polls, self.stats, self.leases, current, clock)
-        self.training_history = TrainingHistory(self.history, self.weather, self.log, clock)
+        self.training_history = TrainingHistory(self.history, self.weather, self.log, announcements, clock)
         self.trainer = Trainer(self.registry, current, clock)
         self.alert_changes = AlertChanges(self.alerts, current, clock)
         roads = RoadTimes(self.stats, clock)
@@ -144,6 +148,7 @@ class Runtime:
         aliases = self.settings.aliases()
         named = ((kind, by_own_names(table, aliases)) for kind, table in chunks)
         latest = commit_import(self.blobs, self.history, named, self.clock())
+        self.announcements.announce("imports", "archive")
         # A worker would find the sites by itself, a little later.
         with suppress(*REDIS_ERRORS):
             self.roster.advance(latest)

@@ -28,7 +28,7 @@ class JobHandlers:
         self._lock = threading.Lock()
         self._turns: dict[tuple[str, int], threading.Lock] = {}
         self._jobs: dict[str, Callable[..., object]] = {
-            "settle": lambda shard: runtime.bucket_updater.update(shard, runtime.clock()),
+            "settle": lambda shard: runtime.bucket_updater.update_present(shard, runtime.clock()),
             "forecast": self._forecast,
             "finish": self._finish,
             "explain": partial(explain_site, runtime.history, self._models),

@@ -31,7 +31,7 @@ class RetrainScheduler:
         runtime = self._runtime
         if not runtime.settings.model.auto_train:
             return
-        with suppress(BusyError), runtime.leases.hold("training", wait=0):
+        with suppress(BusyError), runtime.leases.hold("training", wait=0, fenced=False):
             earlier, self._seen = self._seen, runtime.training_history.extent()
             if self._seen and earlier and not _filling(earlier, self._seen):
                 for step in air_sites_by_step(runtime.settings, runtime.roster.all()):

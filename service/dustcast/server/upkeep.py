@@ -1,11 +1,13 @@
 """Keeps the archive small and Redis complete, between cycles."""
 
 from contextlib import suppress
+from functools import partial
 
-from dustcast.buckets.retention import tidy_history, tidy_segments
+from dustcast.buckets.retention import LEAP_SECONDS, tidy_shard, trusted_time
 from dustcast.core.supervision import Supervisor
 from dustcast.operations.runtime import Runtime
-from dustcast.store.archive import IMPORTS
+from dustcast.store import site_edits
+from dustcast.store.archive import despite_compaction
 from dustcast.store.db import SHARDS
 from dustcast.store.leases import BusyError
 
@@ -19,11 +21,11 @@ class BacklogDrainer:
 
     def __init__(self, runtime: Runtime, tasks: Supervisor) -> None:
         self._runtime, self._tasks = runtime, tasks
-        self._imports: list[str] | None = None
+        self._imports: bytes | None = None
 
     def __call__(self) -> None:
         runtime = self._runtime
-        imports = runtime.blobs.names(IMPORTS)
+        imports = runtime.announcements.latest("imports")
         limit = min(_DRAIN_AT_BYTES, runtime.settings.limits.backlog_bytes // SHARDS // 2)
         for shard, (backlog, entries) in enumerate(zip(runtime.log.backlog(), runtime.log.lengths(), strict=True)):
             full = backlog >= limit or entries >= _DRAIN_AT_ENTRIES
@@ -43,18 +45,17 @@ def tidy_all(runtime: Runtime, tasks: Supervisor) -> None:
             for shard in range(SHARDS):
                 with tasks.attempt(f"upkeep of shard {shard}"):
                     tidy(runtime, shard, runtime.clock())
+            with tasks.attempt("upkeep of the edits of sites"), runtime.leases.hold(site_edits.LEASE):
+                runtime.site_edits.mend()
             runtime.jobs.forget_idle_consumers()
             runtime.stats.set({"tidied_hour": hour})
 
 
 def tidy(runtime: Runtime, shard: int, now: float) -> None:
     """Applies retention to a shard's archive, and merges its small segments."""
-    retention = runtime.settings.retention
+    trusted = trusted_time(runtime.blobs, now)
+    runtime.stats.set({"retention_held": int(now - trusted > LEAP_SECONDS)})
+    # The readings bear witness to the clock: nothing is old unless something newer has arrived.
+    present = min(trusted, runtime.roster.newest())
     with runtime.leases.archive(shard):
-        tidy_history(runtime.history, shard, now)
-        for archive, days in (
-            (runtime.forecasts.archive, retention.forecast_days),
-            (runtime.weather.archive, retention.weather_days),
-            (runtime.alerts.past.archive, retention.alert_days),
-        ):
-            tidy_segments(archive, shard, archive.segments(shard), days, now)
+        despite_compaction(partial(tidy_shard, runtime.history, runtime.blobs.archives.values(), shard, present))

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ValidationError
 
 from dustcast.core.positions import Datum
-from dustcast.settings.devices import Exclusion
+from dustcast.settings.devices import Calibration, Exclusion
 from dustcast.settings.load import Settings, explain
 from dustcast.settings.site import FEEDS, SiteSettings
+from dustcast_models.data.grid import Grid
 
 # Each of these has an edit of its own, which does more than store it.
 _NOT_PLAIN = ("maintenance", "retired", "exclusions", "aliases")
@@ -58,13 +59,25 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
     return {**base, **changes, **{name: base[name] | changes[name] for name in tables}}
 
 
+class Corrections(BaseModel, frozen=True):
+    """A site's calibration and exclusions, and the grid that their times are read on."""
+
+    calibration: tuple[Calibration, ...]
+    exclusions: tuple[Exclusion, ...]
+    grid: Grid
+
+
 class Edits(BaseModel):
-    """`renamed` leads from each old name straight to the present one, oldest first."""
+    """`renamed` leads from each old name straight to the present one, oldest first.
+
+    `merged` has those old names that joined a site which was there already, with the corrections of their readings.
+    """
 
     version: Literal[1] = 1
     revision: int = 0
     sites: dict[str, SiteEdit] = {}
     renamed: dict[str, str] = {}
+    merged: dict[str, Corrections] = {}
     deleting: set[str] = set()
 
     def of(self, site: str) -> SiteEdit:
@@ -78,7 +91,7 @@ class Edits(BaseModel):
 
         for old, new in reversed(self.renamed.items()):
             # The site keeps its table until the file is brought up to date.
-            if new not in sites and old in sites:
+            if new not in sites and old in sites and old not in self.merged:
                 sites[new] = sites[old]
         for old, new in self.renamed.items():
             names = (*sites.get(new, settings.defaults).aliases, old, *settings.site(old).aliases)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
 from dustcast.store.blobs import Blobs
-from dustcast.store.damage import damaged_files, set_aside
+from dustcast.store.damage import set_aside
 from dustcast.store.segments import UNREADABLE, Segment, pack
 from dustcast_models.data.readings import TIME
 
@@ -73,9 +73,9 @@ class Archive:
         committed = set(self._blobs.names(IMPORTS)) if any(segment.imported for segment in found) else set()
         return [segment for segment in found if not segment.imported or segment.source in committed]
 
-    def lost(self, shard: int) -> list[Segment]:
-        """Those that were damaged, and have been set aside."""
-        return _segments_among(damaged_files(self._blobs, self._folder(shard)))
+    def lost(self, shard: int, damaged: Iterable[str]) -> list[Segment]:
+        """The shard's own among the files that have been set aside."""
+        return _segments_among(name for name in damaged if name.startswith(f"{self._folder(shard)}/"))
 
     def read(
         self, shard: int, sites: Collection[str] | None = None, start: float | None = None, end: float | None = None

@@ -10,13 +10,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dustcast.store.archive import SEQUENCE_BITS
+from dustcast.store.damage import note_damaged_record
 from dustcast.store.db import SHARDS, Database, shard_key
+from dustcast.store.leases import require_leases
 from dustcast_models.data.channels import FIELDS, KINDS, Kind
 from dustcast_models.data.readings import IDENTITY, SCHEMAS, TIME, from_floats
 
 # A row is its time in microseconds, then its fields with NaN for absent. Ids travel beside the rows, a line each.
 ROW = {kind: struct.Struct(f"<q{len(FIELDS[kind])}f") for kind in KINDS}
 _ROW_TYPE = {kind: np.dtype([("time", "<i8"), ("values", "<f4", len(FIELDS[kind]))]) for kind in KINDS}
+_KINDS = {kind.encode(): kind for kind in KINDS}
+_LAST_MICROSECOND = 2**33 * 10**6
+_UNSOUND = (ValueError, KeyError, ArithmeticError, pa.ArrowException)
+_Stored = tuple[bytes, dict[bytes, bytes]]
 
 # After a failover the log may be another one, which lacks the last entry that was read.
 _TRIM = """
@@ -59,18 +65,18 @@ class Log:
 
     def tail(self, shard: int) -> Tail:
         entries = self._db.client.xrange(log_key(shard))
-        by_kind = defaultdict(list)
-        for entry_id, fields in entries:
-            milliseconds, counter = entry_id.split(b"-")
-            sequence = int(milliseconds) << SEQUENCE_BITS | min(int(counter), 2**SEQUENCE_BITS - 1)
-            by_kind[fields[b"kind"].decode()].append((sequence, fields[b"rows"], fields[b"ids"]))
-        size = sum(len(rows) + len(ids) for parts in by_kind.values() for _, rows, ids in parts)
-        readings = {kind: _unpack(kind, by_kind[kind]) for kind in KINDS if kind in by_kind}
+        try:
+            readings = _readings_in(entries)
+        except _UNSOUND:
+            entries = [entry for entry in entries if self._is_sound(shard, entry)]
+            readings = _readings_in(entries)
+        size = sum(len(fields[b"rows"]) + len(fields[b"ids"]) for _, fields in entries)
         return Tail(readings, entries[-1][0] if entries else None, size)
 
     def trim(self, shard: int, tail: Tail) -> None:
         """Forgets a tail that is safely in the archive."""
         if tail.last_id:
+            require_leases()
             milliseconds, counter = tail.last_id.decode().split("-")
             following = f"{milliseconds}-{int(counter) + 1}"
             self._db.client.eval(_TRIM, 2, log_key(shard), backlog_key(shard), following, tail.size, tail.last_id)
@@ -83,11 +89,29 @@ class Log:
         """Entries waiting to be archived, by shard."""
         return self._each_shard("XLEN", log_key)
 
+    def _is_sound(self, shard: int, entry: _Stored) -> bool:
+        try:
+            _readings_in([entry])
+        except _UNSOUND:
+            note_damaged_record(self._db, f"entry {entry[0].decode()} of the readings of shard {shard}")
+            self._db.client.xdel(log_key(shard), entry[0])
+            return False
+        return True
+
     def _each_shard(self, command: str, key: Callable[[int], str]) -> list[int]:
         pipeline = self._db.client.pipeline(transaction=False)
         for shard in range(SHARDS):
             pipeline.execute_command(command, key(shard))
         return [int(size or 0) for size in pipeline.execute()]
+
+
+def _readings_in(entries: list[_Stored]) -> dict[Kind, pa.Table]:
+    by_kind = defaultdict(list)
+    for entry_id, fields in entries:
+        milliseconds, counter = entry_id.split(b"-")
+        sequence = int(milliseconds) << SEQUENCE_BITS | min(int(counter), 2**SEQUENCE_BITS - 1)
+        by_kind[_KINDS[fields[b"kind"]]].append((sequence, fields[b"rows"], fields[b"ids"]))
+    return {kind: _unpack(kind, parts) for kind, parts in by_kind.items()}
 
 
 def _unpack(kind: Kind, parts: list[tuple[int, bytes, bytes]]) -> pa.Table:
@@ -96,6 +120,8 @@ def _unpack(kind: Kind, parts: list[tuple[int, bytes, bytes]]) -> pa.Table:
     counts = [(lines.count(b"\n") + 1) // width for lines in id_lines]
     packed = [_widened(kind, rows, count) for (_, rows, _), count in zip(parts, counts, strict=True)]
     rows = np.frombuffer(b"".join(packed), _ROW_TYPE[kind])
+    if not ((rows["time"] >= 0) & (rows["time"] < _LAST_MICROSECOND)).all():
+        raise ValueError("a time is out of range")
     text = b"\n".join(id_lines)
     ids = pc.split_pattern(pa.array([text], pa.string()), "\n").flatten()
     identity = [ids.take(np.arange(position, len(ids), width)) for position in range(width)]

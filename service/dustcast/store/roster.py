@@ -46,6 +46,14 @@ class Roster:
         scores = {kind: self._db.client.zscore(latest_key(shard_of(site), kind), site) for kind in KINDS}
         return {kind: score / 1e6 for kind, score in scores.items() if score is not None}
 
+    def newest(self) -> float:
+        """The time of the latest reading from any site; 0 if there is none."""
+        pipeline = self._db.client.pipeline(transaction=False)
+        for shard in range(SHARDS):
+            for kind in KINDS:
+                pipeline.zrange(latest_key(shard, kind), -1, -1, withscores=True)
+        return max((float(score) / 1e6 for members in pipeline.execute() for _, score in members), default=0)
+
     def advance(self, latest: Latest) -> None:
         scores: dict[str, dict[str, int]] = {}
         for site, times in latest.items():

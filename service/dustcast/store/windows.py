@@ -10,10 +10,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from dustcast.core.errors import Unavailable
 from dustcast.settings.load import Settings
+from dustcast.store.damage import note_damaged_record
 from dustcast.store.db import Database, shard_key
+from dustcast.store.leases import require_leases
 from dustcast_models.data.arrays import Floats
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import LOOKBACK, Panel
@@ -28,6 +31,10 @@ _FIRST_COLUMNS = (
     *("illumination", "radiation", "rainfall", "speed", "volume", "buses", "cars", "trucks", "motorcycles", "bicycles"),
     *("occupancy", "headway_distance", "headway_time", "fleet_length", "air_count", "traffic_count", "lanes", "marks"),
 )
+
+
+class DamagedWindowsError(Unavailable):
+    """They have been dropped, so the next update rebuilds them."""
 
 
 class Layout(BaseModel):
@@ -73,7 +80,11 @@ class Windows:
 
     def layout(self, shard: int) -> Layout | None:
         stored, whole = self._db.client.hmget(_key(shard), ["layout", "whole"])
-        return None if whole is None else Layout.model_validate_json(stored)
+        try:
+            return None if whole is None else Layout.model_validate_json(stored or b"")
+        except ValidationError:
+            self._drop_damaged(shard)
+            return None
 
     def read(self, shard: int, now: float, *, long: bool = True) -> list[Panel]:
         """A panel for each grid, ending with its latest closed bucket. Without `long`, it covers two days."""
@@ -126,6 +137,7 @@ class Windows:
                     blocks[positions, at, rows[kept]] = floats(table[name])[kept]
                 changed |= {field: block.tobytes() for field, block in zip(fields, blocks, strict=True)}
         expired = self._expired(shard, layout, now) if base else []
+        require_leases()
         transaction = self._db.client.pipeline(transaction=True)
         if base is None:
             transaction.delete(_key(shard))
@@ -143,10 +155,17 @@ class Windows:
     def _blocks(self, shard: int, fields: list[str], columns: int, sites: int, *, stored: bool = True) -> Floats:
         blocks = np.full((len(fields), columns, sites), np.nan, dtype=np.float32)
         for position, packed in enumerate(self._db.client.hmget(_key(shard), fields) if stored and fields else ()):
+            if packed and len(packed) % (4 * columns):
+                self._drop_damaged(shard)
+                raise DamagedWindowsError("recent buckets were damaged, and are being rebuilt; try again shortly")
             if packed:
                 block = np.frombuffer(packed, np.float32).reshape(columns, -1)[:, :sites]
                 blocks[position, :, : block.shape[1]] = block
         return blocks
+
+    def _drop_damaged(self, shard: int) -> None:
+        note_damaged_record(self._db, f"the windows of shard {shard}")
+        self._db.client.delete(_key(shard))
 
     def _expired(self, shard: int, layout: Layout, now: float) -> list[bytes]:
         floors = {

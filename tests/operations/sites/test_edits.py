@@ -81,14 +81,14 @@ def test_two_sites_are_merged_only_on_request(service):
 
 def test_buckets_whose_readings_have_expired_survive_a_rename(make_service):
     service = make_service(retention={"raw_days": 1})
-    service.post(hours("old", end=NOON - 4 * 86_400))
+    service.post(hours("old", end=NOON - 4 * 86_400) + hours(NEIGHBOUR))
     service.runtime.bucket_updater.update(shard_of("old"), NOON)
     tidy(service.runtime, shard_of("old"), NOON)
     before = service.buckets("old", **{"from": 0})
     assert (len(before), len(service.runtime.history.readings("air", ["old"]))) == (12, 0)
     edits.rename(service.runtime, "old", "new", "me")
     assert service.buckets("new", **{"from": 0}) == before
-    assert in_windows(service.runtime) == {"new"}
+    assert in_windows(service.runtime) == {"new", NEIGHBOUR}
 
 
 def test_a_reading_stored_by_a_process_that_had_not_heard_of_the_rename_is_moved(service, make_runtime, monkeypatch):

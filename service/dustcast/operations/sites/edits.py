@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from dustcast.buckets.corrections import own_corrections
 from dustcast.buckets.panels import site_panel
 from dustcast.core.errors import Conflict, Invalid, NotFound
 from dustcast.core.identity import BadValue, site_id
@@ -19,10 +20,12 @@ from dustcast.operations.sites.moving import end_alerts, holding_data, move
 from dustcast.planning.alert import Alert
 from dustcast.settings.devices import Exclusion
 from dustcast.settings.edits import Edits, SiteEdit
+from dustcast.settings.load import Settings
 from dustcast.settings.site import SiteSettings
 from dustcast.store.db import shard_of
 from dustcast.store.jobs import JobError
 from dustcast.store.leases import BusyError
+from dustcast.store.site_edits import LEASE
 from dustcast.store.skill import KEPT_DAYS
 from dustcast_models.data.channels import CHANNELS, POLLUTANTS
 from dustcast_models.data.grid import DAY
@@ -30,7 +33,6 @@ from dustcast_models.data.panel import LOOKBACK
 
 log = logging.getLogger(__name__)
 
-_LEASE = "the edits of sites"
 _FEED_OF = {"traffic": "traffic_from", "weather": "weather_from"}
 
 
@@ -42,17 +44,23 @@ def rename(runtime: Runtime, old: str, new: str, by: str, *, merge: bool = False
         require_site(runtime, old)
         if _checked(new) == old:
             raise Invalid("the new id is the same as the old")
-        if (owner := runtime.settings.aliases().get(new, old)) != old and new not in edits.renamed:
+        if (owner := edits.renamed.get(new, old)) != old:
+            raise Conflict(f"{new!r} is the old id of {owner!r}, whose devices may still send it; release it first")
+        if (owner := runtime.settings.aliases().get(new, old)) != old:
             raise Conflict(f"{new!r} is an alias of {owner!r} in the configuration; take it out there first")
-        if exists(runtime, new) and not merge:
+        merging = new not in edits.renamed and exists(runtime, new)
+        if merging and not merge:
             raise Conflict(f"there is already a site {new!r}; ask to merge the two, which cannot be undone")
+        moved = edits.sites.pop(old, SiteEdit())
+        if merging:
+            _note_merge(runtime.settings, edits, old, new)
+        else:
+            # Settings may have been stored for the new id before it had any readings.
+            moved.settings |= edits.of(new).settings
+            edits.sites[new] = moved
+            edits.merged.pop(new, None)
         others = {name: new if to == old else to for name, to in edits.renamed.items() if name != new}
         edits.renamed = others | {old: new}
-        moved = edits.sites.pop(old, SiteEdit())
-        if (kept := edits.sites.setdefault(new, moved)) is not moved:
-            kept.settings = moved.settings | kept.settings
-            for exclusion in moved.exclusions.values():
-                _add(kept, exclusion)
         store_edits(runtime, edits)
         move(runtime, old, new, by)
         # Tells every process to count the sites again.
@@ -65,7 +73,8 @@ def release(runtime: Runtime, name: str, by: str) -> None:
     with editing(runtime, by) as edits:
         if (new := edits.renamed.pop(name, None)) is None:
             raise NotFound("no site was renamed from that id")
-        if name in runtime.current.configured.sites and new not in runtime.current.configured.sites:
+        tables = runtime.current.configured.sites
+        if edits.merged.pop(name, None) is None and name in tables and new not in tables:
             raise Conflict(f"{new!r} would lose its settings; first give it the table of {name!r} in the file")
         store_edits(runtime, edits)
 
@@ -131,21 +140,31 @@ def include(runtime: Runtime, site: str, number: int, by: str) -> None:
 
 def finish_edits(runtime: Runtime) -> None:
     """Completes what was cut short, and moves readings that a process stored before it learned of a rename."""
-    edits = runtime.site_edits.load()
+    edits = runtime.site_edits.current()
     if edits.deleting or holding_data(runtime, edits.renamed) or _still_standing(runtime, edits):
-        with suppress(BusyError), runtime.leases.hold(_LEASE, wait=0):
+        with suppress(BusyError), runtime.leases.hold(LEASE, wait=0):
             runtime.current.reload()
             _finish(runtime, runtime.site_edits.load(), "dustcast")
 
 
 @contextmanager
 def editing(runtime: Runtime, by: str, finishing: str | None = None) -> Iterator[Edits]:
-    with runtime.leases.hold(_LEASE):
+    with runtime.leases.hold(LEASE):
         runtime.current.reload()
         edits = runtime.site_edits.load()
         if finishing not in edits.deleting:
             _finish(runtime, edits, by)
         yield edits
+
+
+def _note_merge(settings: Settings, edits: Edits, old: str, new: str) -> None:
+    """The target keeps its own settings and state, and the source's corrections go into the rows that move."""
+    source, target = settings.site(old), settings.site(new)
+    for name in ("fields", "units", "cumulative"):
+        if getattr(source, name) not in (getattr(target, name), getattr(settings.defaults, name)):
+            raise Conflict(f"{new!r} would misread the readings of {old!r}; first give both the same `{name}`")
+    names = [old, *(name for name, to in edits.renamed.items() if to == old)]
+    edits.merged = dict.fromkeys(names, own_corrections(source, target, settings.defaults)) | edits.merged
 
 
 def _finish(runtime: Runtime, edits: Edits, by: str) -> None:
@@ -158,6 +177,7 @@ def _finish(runtime: Runtime, edits: Edits, by: str) -> None:
         edits.deleting.remove(site)
         edits.sites.pop(site, None)
         edits.renamed = {old: new for old, new in edits.renamed.items() if new != site}
+        edits.merged = {old: own for old, own in edits.merged.items() if old in edits.renamed}
         store_edits(runtime, edits)
         log.info("site %r was deleted by %s", site, by)
 

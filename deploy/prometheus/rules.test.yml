@@ -353,3 +353,35 @@ tests:
             exp_annotations:
               summary: "A task keeps failing: delivery."
               runbook: docs/operators/monitoring.md#dustcasttaskfailing
+
+  - interval: 1m
+    input_series:
+      - {series: dustcast_weather_provider_up, values: 0x59 1x9 0x130}
+      - {series: 'dustcast_weather_sites{status="current"}', values: 9x200}
+      - {series: 'dustcast_weather_sites{status="lapsed"}', values: 0x59 3x59 0x80}
+      - {series: dustcast_weather_read_failures_total, values: 0x149 1+1x50}
+    alert_rule_test:
+      - {alertname: DustcastWeatherProviderDown, eval_time: 180m}
+      - alertname: DustcastWeatherProviderDown
+        eval_time: 195m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "No weather forecast has been fetched for two hours."
+              runbook: docs/operators/monitoring.md#dustcastweatherproviderdown
+      - {alertname: DustcastWeatherMissing, eval_time: 59m}
+      - {alertname: DustcastWeatherMissing, eval_time: 140m}
+      - alertname: DustcastWeatherMissing
+        eval_time: 95m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "Sites that had a weather forecast are going without one."
+              runbook: docs/operators/monitoring.md#dustcastweathermissing
+      - alertname: DustcastWeatherMissing
+        eval_time: 190m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "Sites that had a weather forecast are going without one."
+              runbook: docs/operators/monitoring.md#dustcastweathermissing

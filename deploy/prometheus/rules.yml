@@ -174,6 +174,22 @@ groups:
           summary: Forecasts of {{ $labels.target }} are worse than persistence at every lead.
           runbook: docs/operators/monitoring.md#dustcastskilllow
 
+      - alert: DustcastWeatherProviderDown
+        expr: max(dustcast_weather_provider_up) == 0
+        for: 2h
+        labels: {severity: ticket}
+        annotations:
+          summary: No weather forecast has been fetched for two hours.
+          runbook: docs/operators/monitoring.md#dustcastweatherproviderdown
+
+      - alert: DustcastWeatherMissing
+        expr: max(dustcast_weather_sites{status="lapsed"}) > 0 or max(increase(dustcast_weather_read_failures_total[18m])) > 0
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: Sites that had a weather forecast are going without one.
+          runbook: docs/operators/monitoring.md#dustcastweathermissing
+
   - name: dustcast-delivery
     rules:
       - alert: DustcastDeliveryStuck

@@ -56,7 +56,7 @@ class SurroundedPanels(LivePanels):
             panel = replace(panel, weather=weather)
         except (OSError, pa.ArrowException) as error:
             log.error("the weather forecasts cannot be read, so the cycle goes on without them: %s", error)
-            self._stats.add({("site_failures", "weather"): len(panel.sites)})
+            self._stats.add({"weather_read_failures": 1})
         return self._network.around(panel)
 
     @cached_property

@@ -121,10 +121,11 @@ def _cycles(runtime: Runtime) -> Iterator[Metric]:
     yield counter("model_fallbacks", "Failures of a model that a simpler one made up for.", one("model_failures"))
     yield gauge("osrm_failing", "1 if the OSRM server failed when it was last asked.", one("osrm_failing"))
     yield counter("trainings", "Automatic trainings, by outcome.", labelled("trainings"), "outcome")
-    failures = labelled("site_failures", ["decide", "weather"])
+    failures = labelled("site_failures", ["decide"])
     yield counter("site_failures", "Sites that a stage of a cycle could not handle.", failures, "stage")
     requests = labelled("weather_requests", ("ok", "failed"))
     yield counter("weather_requests", "Polls of the weather provider, by outcome.", requests, "outcome")
+    yield counter("weather_read_failures", "Weather forecasts that could not be read.", one("weather_read_failures"))
     changes = labelled("alert_events", get_args(AlertKind), (name.partition(".")[2] for name in get_args(EventType)))
     yield counter("alert_events", "Changes that cycles made to alerts.", changes, "kind", "change")
 

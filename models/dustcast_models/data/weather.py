@@ -1,7 +1,7 @@
 """Weather forecasts as they were issued, read as of a time, so that nothing is known before it was."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -89,6 +89,11 @@ class WeatherForecasts:
             covered = (newest >= 0) & (self.keys[newest] // len(self.issues) == cells)
             found[cases, places] = np.where(covered, self.rows[newest], -1)
         return dict(zip(WEATHER_FIELDS, self.values.take(found, axis=1), strict=True))
+
+    def only(self, fields: Collection[str]) -> Self:
+        """As if no row had given the other fields."""
+        kept = np.array([name in fields for name in WEATHER_FIELDS])
+        return replace(self, values=np.where(kept[:, None], self.values, np.float32(np.nan)))
 
     def _choices(self, sites: Sequence[str], rows: Ints) -> Ints:
         """[rows, choices]: the sources that serve each, best first, padded with -1."""

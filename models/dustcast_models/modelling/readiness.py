@@ -7,10 +7,10 @@ import numpy as np
 from dustcast_models import health
 from dustcast_models.data.arrays import Floats
 from dustcast_models.data.channels import CHANNELS
-from dustcast_models.data.panel import LOOKBACK, Origins, Panel
+from dustcast_models.data.panel import Origins, Panel
 from dustcast_models.modelling.forecaster import Spec
 from dustcast_models.modelling.samples import FEWEST_DAYS
-from dustcast_models.modelling.target_summary import SLOT_STEPS
+from dustcast_models.modelling.target_summary import SLOT_STEPS, window_steps
 
 MIXER_WARM_UP_HOURS = 24
 
@@ -25,9 +25,9 @@ class Readiness:
 
 
 def history_hours(panel: Panel, origins: Origins, target: str) -> Floats:
-    """How many hours of each origin's window hold a value, so that an hourly reporter counts like any other."""
+    """How many hours hold a value, in the window that a `History` reads. An hourly reporter counts like any other."""
     step = panel.grid.step_minutes
-    known = ~np.isnan(panel.windows(target, origins, LOOKBACK[step].targets))
+    known = ~np.isnan(panel.windows(target, origins, window_steps(step)))
     slots = known.view(f"u{SLOT_STEPS[step]}")
     return np.asarray(np.count_nonzero(slots, axis=1) * (SLOT_STEPS[step] * step / 60), dtype=np.float32)
 

@@ -11,9 +11,11 @@ from dustcast_models import health
 from dustcast_models.data.arrays import Floats
 from dustcast_models.data.channels import FIELDS, POLLUTANTS, WEATHER
 from dustcast_models.data.panel import LOOKBACK, Origins, Panel
+from dustcast_models.data.weather import NO_WEATHER, WEATHER_FIELDS
 from dustcast_models.modelling.forecaster import Forecaster, Spec
 from dustcast_models.modelling.target_summary import CYCLE_SLOTS, CYCLES, SLOT_STEPS, masked_mean, window_steps
-from dustcast_models.serving.issuing import issue_forecasts
+from dustcast_models.serving.causes import Cause, Outside
+from dustcast_models.serving.issuing import Issued, issue_forecasts
 
 _WIND = ("wind_speed", "wind_direction")
 _COVARIATES = {
@@ -23,7 +25,15 @@ _COVARIATES = {
     "humidity": ("humidity",),
     "other_pollutants": POLLUTANTS,
 }
-GROUPS = ("daily_pattern", "recent_pm", *_COVARIATES)
+_OWN = ("daily_pattern", "recent_pm", *_COVARIATES)
+# With the fields of the weather forecast that are known by then.
+_OUTSIDE = {
+    "neighbours": (),
+    "wind_forecast": _WIND,
+    "rain_forecast": (*_WIND, "rainfall"),
+    "other_forecast": WEATHER_FIELDS,
+}
+GROUPS = (*_OWN, *_OUTSIDE)
 
 
 @dataclass(frozen=True)
@@ -40,12 +50,18 @@ class Explanation:
     usual: Floats
     expected: Floats
     effects: dict[str, Floats]
+    outside: Outside
 
     def ranked(self, target: str, lead_minutes: int) -> list[tuple[str, float]]:
         """The groups that moved one forecast, the largest effect first."""
         place = self.targets.index(target), self.leads.index(lead_minutes)
         moved = [(group, float(effect[place])) for group, effect in self.effects.items() if abs(effect[place]) > 1e-3]
         return sorted(moved, key=lambda pair: -abs(pair[1]))
+
+    def cause(self, group: str, target: str, lead_minutes: int) -> Cause | None:
+        """What stands out in the neighbours or the weather forecast, for those groups."""
+        effect = self.effects[group][self.targets.index(target), self.leads.index(lead_minutes)]
+        return self.outside.cause(group, target, lead_minutes, bool(effect > 0))
 
 
 def explain(model: Forecaster | None, spec: Spec, panel: Panel, row: int, column: int) -> Explanation:
@@ -54,7 +70,7 @@ def explain(model: Forecaster | None, spec: Spec, panel: Panel, row: int, column
     reach = LOOKBACK[spec.step_minutes].targets + 2 * panel.grid.steps_per_day
     measured = measured.between(measured.length - reach, measured.length)
     cleaned = health.clean(measured)
-    steps, stages = window_steps(spec.step_minutes), len(GROUPS)
+    steps, stages = window_steps(spec.step_minutes), len(_OWN)
     values = {name: np.repeat(measured.channel(name), stages, axis=0) for name in measured.values}
     for group, names in _COVARIATES.items():
         for name in values.keys() & set(names) - set(spec.targets):
@@ -66,13 +82,19 @@ def explain(model: Forecaster | None, spec: Spec, panel: Panel, row: int, column
         if window is not None:
             usual[number] = np.nanmean(window.clip(0))
             values[target][0, -steps:] = _usual_days(window, spec.step_minutes)[-measured.length :]
-    variants = replace(measured, sites=GROUPS, values=values)
-    origins = Origins(np.arange(stages), np.full(stages, measured.length - 1))
-    issued = issue_forecasts(model, spec, variants, origins, np.full((stages, len(usual)), np.inf, dtype=np.float32))
-    expected = issued.forecast.expected
+    variants = [replace(measured, sites=_OWN, values=values, weather=NO_WEATHER, neighbours=None)]
+    variants += [replace(measured, weather=measured.weather.only(fields)) for fields in _OUTSIDE.values()]
+    issued = [_issue_latest(model, spec, variant) for variant in variants]
+    expected = np.concatenate([each.forecast.expected for each in issued])
     effects = np.diff(expected, axis=0, prepend=np.broadcast_to(usual[:, None], expected[:1].shape))
-    by_group = dict(zip(GROUPS, effects, strict=True))
-    return Explanation(issued.models[-1], spec.targets, tuple(spec.leads), usual, expected[-1], by_group)
+    by_group, outside = dict(zip(GROUPS, effects, strict=True)), Outside.read(measured, spec)
+    return Explanation(issued[-1].models[0], spec.targets, tuple(spec.leads), usual, expected[-1], by_group, outside)
+
+
+def _issue_latest(model: Forecaster | None, spec: Spec, panel: Panel) -> Issued:
+    count = len(panel.sites)
+    origins = Origins(np.arange(count), np.full(count, panel.length - 1))
+    return issue_forecasts(model, spec, panel, origins, np.full((count, len(spec.targets)), np.inf, dtype=np.float32))
 
 
 def _usual_days(window: Floats, step_minutes: int) -> Floats:

@@ -132,6 +132,15 @@ def test_readiness_says_what_a_site_lacks(model, panel):
     assert "trained on PM10" in readiness(model.spec, panel, ("pm25",))[0].needs[0]
 
 
+def test_a_target_that_has_long_been_absent_is_no_failure_of_the_model():
+    hourly = street(32, step=60, sites=1)
+    model = trained(hourly)
+    for days in (13, 15, 26):
+        issued = issue(model, changed(hourly, np.s_[:, -24 * days :], names=["pm10"]))
+        assert issued.models == ["e-tsmixer"] and not issued.failures
+        assert np.isnan(issued.forecast.q50[0, 1]).all() == (days > 14)
+
+
 def test_an_explanation_adds_up_and_names_the_wind(model, panel):
     gusty = changed(panel, np.s_[:, -8:], np.linspace(9, 10, 8), ["wind_speed"])
     explanation = explain(model, model.spec, gusty, 1, panel.length - 1)

@@ -11,16 +11,22 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from dustcast_models.data.channels import CHANNELS
-from dustcast_models.data.grid import Grid
+from dustcast_models.data.grid import DAY, Grid
 from dustcast_models.data.panel import LOOKBACK, Origins, Panel
+from dustcast_models.data.readings import from_seconds
+from dustcast_models.data.weather import WEATHER_FIELDS, WEATHER_ROWS, WeatherForecasts
 from dustcast_models.errors import DustcastError
 from dustcast_models.forecasters import create_forecaster
 from dustcast_models.modelling.forecaster import Forecaster, Spec
+from dustcast_models.modelling.geometry import Positions
+from dustcast_models.modelling.neighbours import LIVE_STEPS, Network, share_of, with_neighbours
 from dustcast_models.serving.issuing import issue_forecasts
 
 SHARDS = 16
@@ -40,7 +46,28 @@ def simulated_panel(sites: int, steps: int, covariate_steps: int, seed: int) -> 
         level = {"pm10": 60, "pressure": 100}.get(name, min(25, channel.high / 4))
         values[name] = (level * np.exp((slow + swing) / (100 if name == "pressure" else 1))).astype(np.float32)
         values[name][missing[:, -width:]] = np.nan
-    return Panel(tuple(f"site-{number}" for number in range(sites)), Grid(), 2_000_000, steps, values)
+    return Panel(tuple(f"site-{seed}-{number}" for number in range(sites)), Grid(), 2_000_000, steps, values)
+
+
+def position(site: int) -> tuple[float, float]:
+    """Scattered over some 200 by 170 km."""
+    return 39 + 2 * (site * 0.7548776662 % 1), 116 + 2 * (site * 0.5698402910 % 1)
+
+
+def with_weather(panel: Panel, hours: range) -> Panel:
+    """Every field for each of `hours` from the panel's end, issued a day ahead, in cells of 25 sites."""
+    cells = [f"cell-{number}" for number in range(len(panel.sites) // 25 + 1)]
+    times, random = np.tile(panel.ends[-1] // 3600 + np.array(hours), len(cells)) * 3600, np.random.default_rng(0)
+    columns = [np.repeat(cells, len(hours)), from_seconds(times - DAY), from_seconds(times), np.full(len(times), 60)]
+    rows = pa.table([*columns, *random.gamma(2, 2, (len(WEATHER_FIELDS), len(times)))], WEATHER_ROWS.names)
+    feeds = {site: [cells[row // 25]] for row, site in enumerate(panel.sites)}
+    return replace(panel, weather=WeatherForecasts.of(rows.cast(WEATHER_ROWS), feeds))
+
+
+def forecast_network(model: Forecaster, shards: list[Panel], positions: Positions, each: Callable = map) -> None:
+    """As a cycle does: every shard shares its air, and is then forecast with all the others'."""
+    network = Network(list(each(lambda shard: share_of(shard, SPEC.targets, LIVE_STEPS), shards)), positions)
+    list(each(lambda shard: forecast(model, [network.around(shard)]), shards))
 
 
 def forecast(model: Forecaster | None, panels: list[Panel], spec: Spec = SPEC) -> None:
@@ -85,7 +112,9 @@ def chronos_seconds() -> float | None:
 def main(sites: int = 10_000, nhits_python: str = sys.executable, chronos: bool = True) -> float | None:
     """Prints the figures, and returns the seconds that NHITS took, if it ran."""
     model, history = create_forecaster("e-tsmixer", SPEC), simulated_panel(16, 60 * 96, 60 * 96, 0)
-    seconds = best_of(1, lambda: model.fit([history]))
+    placed = {site: position(number) for number, site in enumerate(history.sites)}
+    panels = with_neighbours([with_weather(history, range(-60 * 24, 17))], placed, SPEC.targets)
+    seconds = best_of(1, lambda: model.fit(panels))
     rate = sum(trained.steps for trained in model.trained) * model.design.batch_size / seconds
     print(f"Training, whole fit: {seconds:.1f} s, {rate:,.0f} samples/s through the mixers,", end=" ")
     print(f"{rate / PAPER_SAMPLES_PER_SECOND:.1f}× the paper's {PAPER_SAMPLES_PER_SECOND:,} on an RTX A6000")
@@ -95,10 +124,14 @@ def main(sites: int = 10_000, nhits_python: str = sys.executable, chronos: bool 
         simulated_panel(sites // SHARDS, lookback.targets + 96, lookback.covariates, seed) for seed in range(SHARDS)
     ]
     sites = sum(len(panel.sites) for panel in shards)
+    informed = [with_weather(shard, range(-24, 17)) for shard in shards]
+    positions = {site: position(n) for n, site in enumerate(site for shard in shards for site in shard.sites)}
     with ThreadPoolExecutor(2) as threads:
-        own = best_of(5, lambda: list(threads.map(lambda shard: forecast(model, [shard]), shards)))
+        own = best_of(5, lambda: forecast_network(model, informed, positions, threads.map))
+        alone = best_of(5, lambda: list(threads.map(lambda shard: forecast(model, [shard]), shards)))
     print(f"e-tsmixer, {sites:,} sites, PM2.5 and PM10, with sensor checks, two shards at a time: {own:.3f} s")
-    print(f"e-tsmixer, on one thread: {best_of(3, lambda: forecast(model, shards)):.3f} s")
+    print(f"e-tsmixer, with no neighbours and no weather forecast: {alone:.3f} s")
+    print(f"e-tsmixer, on one thread: {best_of(3, lambda: forecast_network(model, informed, positions)):.3f} s")
     print(f"recent-pattern, on one thread: {best_of(3, lambda: forecast(None, shards)):.3f} s")
     if nhits := nhits_seconds(nhits_python, sites):
         print(f"NHITS, 25 covariates, PM2.5 alone: {nhits:.2f} s; e-tsmixer is {nhits / own:.1f}× as fast")

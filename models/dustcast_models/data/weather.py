@@ -90,6 +90,12 @@ class WeatherForecasts:
             found[cases, places] = np.where(covered, self.rows[newest], -1)
         return dict(zip(WEATHER_FIELDS, self.values.take(found, axis=1), strict=True))
 
+    def alike(self, sites: Sequence[str], rows: Ints, issued_by: Ints) -> tuple[Ints, Ints]:
+        """One look-up from each group that must find the same, as sites that share a feed do; and each one's group."""
+        keys = np.column_stack([issued_by, self._choices(sites, rows)])
+        _, firsts, groups = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        return firsts, groups.ravel()
+
     def only(self, fields: Collection[str]) -> Self:
         """As if no row had given the other fields."""
         kept = np.array([name in fields for name in WEATHER_FIELDS])

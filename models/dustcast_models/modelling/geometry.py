@@ -14,7 +14,7 @@ Positions = Mapping[str, tuple[float, float]]
 # About as far as a light wind carries air in two hours, and in eight.
 SCALES_KM = (15, 60)
 _NEAREST, _REACH_KM = 8, 100
-_CELLS, _CELLS_IN_SCALE = 20, 3
+_CELLS, _CELLS_IN_SCALE = 12, 2
 _EARTH_KM = 6371
 
 
@@ -87,4 +87,4 @@ def _tree_of(points: np.ndarray) -> Any:
     # Imported late, since it takes a while and most commands never ask for a neighbour.
     from scipy.spatial import KDTree
 
-    return KDTree(points)
+    return KDTree(points, balanced_tree=False)

@@ -1,6 +1,6 @@
 """The air around each site: what every site shares of its own, and the network that looks it up by position."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import numpy as np
 from dustcast_models import health
 from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.panel import Panel
+from dustcast_models.data.reading_flags import PARTICLES
 from dustcast_models.data.weather import wind_vector
 from dustcast_models.modelling.distribution import log_offset
 from dustcast_models.modelling.geometry import SCALES_KM, Geometry, Positions
@@ -20,6 +21,7 @@ WIND = ("wind:east", "wind:north")
 LIVE_STEPS = 8
 # A faulty sensor that no check has caught moves a mean by no more than this, on the log scale, times its weight.
 _FARTHEST = 1.5
+_ALSO_READ = (*PARTICLES, "marks", "wind_speed", "wind_direction")
 _LEVELS_AT_ONCE = 1 << 16
 
 
@@ -27,7 +29,7 @@ def signals_of(target: str) -> list[str]:
     return [f"{target}:{signal}" for signal in SIGNALS]
 
 
-def share_of(panel: Panel, targets: Iterable[str], steps: int | None = None) -> Panel:
+def share_of(panel: Panel, targets: Sequence[str], steps: int | None = None) -> Panel:
     """What the sites of a fused panel tell their neighbours, in its latest `steps`. Faulty values are left out.
 
     Daily sites tell nothing, since a day's mean comes too late.
@@ -36,8 +38,9 @@ def share_of(panel: Panel, targets: Iterable[str], steps: int | None = None) -> 
     steps = panel.length if steps is None else min(steps, panel.length)
     if not hour or not steps:
         return replace(panel.between(0, 0), values={})
+    read = {name: panel.values[name] for name in panel.values.keys() & {*targets, *_ALSO_READ}}
     # Sensor health judges each bucket by the day before it.
-    cleaned = health.clean(panel.between(panel.length - steps - 2 * day - 2 * hour, panel.length))
+    cleaned = health.clean(replace(panel, values=read).between(panel.length - steps - 2 * day - 2 * hour, panel.length))
     values = {}
     for target in (target for target in targets if target in panel.values):
         level = np.log(_running_mean(cleaned.recent(target, steps + day + hour).clip(0), hour) + _offset(target))
@@ -69,8 +72,8 @@ class Network:
             columns = np.searchsorted(share.ends, self.times, side="right") - 1
             times = np.flatnonzero((columns >= 0) & (self.times - share.ends[columns] < share.grid.step_seconds))
             rows = self._numbers(share.sites, np.arange(len(share.sites)))
-            for name in share.values:
-                self._signals[times[:, None], rows, self._places[name]] = share.channel(name)[:, columns[times]].T
+            values = np.stack([share.channel(name).T for name in names], axis=2)
+            self._signals[times[:, None], rows, :-1] = values[columns[times]]
         self._geometry = Geometry([*(positions.get(site, (np.nan, np.nan)) for site in sites), (np.nan, np.nan)])
 
     def around(self, panel: Panel) -> Panel:
@@ -82,7 +85,7 @@ class Network:
         numbers, moments, places = self._numbers(sites, rows), self._moments(times), self._signal_places(signals)
         own = self._signals[moments, numbers][:, places]
         medians, placed = np.empty_like(own), self._geometry.placed[numbers]
-        nearest = self._signals[moments[placed, None], self._geometry.nearest(numbers[placed])]
+        nearest = _gather(self._signals, moments[placed], self._geometry.nearest(numbers[placed]))
         medians[placed] = _median(nearest.transpose(0, 2, 1)[:, places])
         if not placed.all():
             medians[~placed] = self._median_of_others(own[~placed], moments[~placed, None], places)
@@ -99,9 +102,10 @@ class Network:
         moments = self._moments(times[placed])
         for scale, means in enumerate(self._cell_means if len(placed) else ()):
             cells, weights = self._geometry.cells[scale].around(numbers[placed])
-            values = (means[moments[:, None], cells][..., places] - centre[placed, None]).clip(-_FARTHEST, _FARTHEST)
-            known = ~np.isnan(values)
-            sums, shares = weights @ np.where(known, values, np.float32(0)), weights @ known.astype(np.float32)
+            values = _gather(means, moments, cells).take(places, axis=2) - centre[placed, None]
+            missing = np.isnan(values)
+            np.putmask(values, missing, 0)
+            sums, shares = weights @ values.clip(-_FARTHEST, _FARTHEST), weights @ (~missing).astype(np.float32)
             # Cells that are all far away say little.
             total = shares[:, :1] + np.float32(0.05)
             sums[:, 1:] -= shares[:, 1:] * sums[:, :1] / total
@@ -167,6 +171,12 @@ def _running_mean(values: Floats, steps: int) -> Floats:
     sums, counts = np.where(known, values, 0).cumsum(axis=1, dtype=np.float64), known.cumsum(axis=1, dtype=np.int32)
     sums[:, steps:], counts[:, steps:] = sums[:, steps:] - sums[:, :-steps], counts[:, steps:] - counts[:, :-steps]
     return np.divide(sums, counts, out=np.full_like(values, np.nan), where=counts > 0, casting="unsafe")
+
+
+def _gather(values: Floats, moments: Ints, members: Ints) -> Floats:
+    """From [times, members, signals], several members at each moment. `take` is much faster than indexing."""
+    count = values.shape[1]
+    return values.reshape(-1, values.shape[2]).take(moments[:, None] * count + members % count, axis=0)
 
 
 def _median(values: Floats) -> Floats:

@@ -68,7 +68,9 @@ def test_each_input_cuts_the_error_and_losing_it_costs_no_more_than_that(row, in
     alone = replace(no_weather, neighbours=None)
     assert scored(informed, row, 6)[0] < 0.9 * scored(informed, no_weather, 6)[0]
     assert scored(informed, row, 2)[0] < 0.9 * scored(informed, replace(row, neighbours=None), 2)[0]
-    assert scored(informed, alone, 6)[0] < 1.02 * scored(trained(alone.between(0, TAUGHT), targets=TARGETS), row, 6)[0]
+    assert (
+        scored(informed, alone, 6)[0] < 1.02 * scored(trained(alone.between(0, TAUGHT), targets=TARGETS), alone, 6)[0]
+    )
     assert all(0.65 < scored(informed, panel, 6)[1] < 0.9 for panel in (row, no_weather, alone))
 
 

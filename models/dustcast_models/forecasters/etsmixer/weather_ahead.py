@@ -34,7 +34,8 @@ def read_weather(panel: Panel, origins: Origins, hours: tuple[float, ...]) -> Fl
     if not panel.weather.sources:
         return np.broadcast_to(np.float32(np.nan), shape)
     seconds, windows = _windows(hours, panel.grid.step_seconds == DAY)
-    fields = panel.weather_at(origins, seconds)
+    firsts, groups = panel.weather.alike(panel.sites, origins.rows, panel.ends[origins.columns])
+    fields = panel.weather_at(origins.pick(firsts), seconds)
     speed = fields["wind_speed"]
     series = [
         np.log1p(speed),
@@ -51,7 +52,7 @@ def read_weather(panel: Panel, origins: Origins, hours: tuple[float, ...]) -> Fl
     known = np.isfinite(values)
     with np.errstate(invalid="ignore"):
         means: Floats = (np.where(known, values, np.float32(0)) @ windows) / (known.astype(np.float32) @ windows)
-    return means.reshape(shape)
+    return means.reshape(-1, *shape[1:]).take(groups, axis=0)
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,7 @@ def jumps(name: str, values: Floats, grid: Grid) -> Bools:
         return found
     pace = _PACE[name]
     rows = np.flatnonzero(row_maximum(values) + row_maximum(-values) > pace)
-    # Only a gap can hide a jump from this quick look at neighbouring buckets.
-    rows = rows[~(np.abs(np.diff(values[rows])) <= pace).all(axis=1)]
+    rows = rows[_may_jump(values[rows], pace * (1 + 1 / per_hour))]
     values = values[rows]
     values[off_scale(name, values)] = np.nan
     known = ~np.isnan(values)
@@ -42,6 +41,12 @@ def jumps(name: str, values: Floats, grid: Grid) -> Bools:
     distance = np.abs(values - value_at_latest(previous, jumped, _DOUBT_HOURS * per_hour))
     found[rows] = jumped | (distance > pace * np.maximum(_WILD_PACES, 1 + (age(jumped) + 1) / per_hour))
     return found
+
+
+def _may_jump(values: Floats, least: float) -> Bools:
+    """A quick screen. It sees across a gap of one bucket, and suspects any row with a longer one."""
+    bridged = np.where(np.isnan(values[:, 1:]), values[:, :-1], values[:, 1:])
+    return np.asarray(~(np.abs(np.diff(bridged, prepend=values[:, :1])) <= least).all(axis=1))
 
 
 def _away_from_usual(values: Floats, previous: Floats, jumped: Bools, steps: int) -> Bools:

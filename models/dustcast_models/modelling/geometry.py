@@ -1,8 +1,7 @@
 """Which sites lie near each other, and in which direction."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,48 +18,50 @@ _EARTH_KM = 6371
 
 
 class Geometry:
-    """Sites are numbered by their place in `positions`, where one with no position has NaN. -1 stands for no site."""
+    """Sites are numbered by their place in `positions`, and -1 stands for no site.
 
-    def __init__(self, positions: Sequence[tuple[float, float]]) -> None:
-        latitude, longitude = np.radians(positions).T
+    `nearest` is [sites, few]: the closest others within reach.
+    """
+
+    def __init__(self, positions: Sequence[tuple[float, float] | None]) -> None:
+        self.placed = np.array([position is not None for position in positions])
+        sites = np.flatnonzero(self.placed)
+        self.nearest = np.full((len(positions), _NEAREST + 1), -1)
+        self.cells: list[Cells] = []
+        if not len(sites):
+            return
+        latitude, longitude = np.radians([position for position in positions if position is not None]).T
+        # In three dimensions, so that neither the poles nor the date line is special.
         up = np.stack([np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)], 1)
         east = np.stack([-np.sin(longitude), np.cos(longitude), np.zeros_like(longitude)], axis=1)
-        # In three dimensions, so that neither the poles nor the date line is special.
-        self.points = _EARTH_KM * up
-        self.compass = np.stack([east, np.cross(up, east)], axis=1)
-        self.placed = ~np.isnan(up).any(axis=1)
+        points, compass = _EARTH_KM * up, np.stack([east, np.cross(up, east)], axis=1)
+        found = np.append(sites, -1)[_search(points, points, _NEAREST + 1, _REACH_KM)[1]]
+        self.nearest[sites] = np.where(found == sites[:, None], -1, found)
+        self.cells = [Cells(sites, points, compass, scale) for scale in SCALES_KM]
 
-    def nearest(self, sites: Ints) -> Ints:
-        """[sites, few]: the nearest others within reach, for sites that have a position."""
-        if not len(sites):
-            return np.empty((0, _NEAREST), dtype=np.int64)
-        distinct, places = np.unique(sites, return_inverse=True)
-        _, found = self._tree.query(self.points[distinct], _NEAREST + 1, distance_upper_bound=_REACH_KM)
-        found = np.append(np.flatnonzero(self.placed), -1)[found]
-        return np.where(found == distinct[:, None], -1, found)[places]
 
-    @cached_property
-    def cells(self) -> list["Cells"]:
-        return [Cells(self, scale) for scale in SCALES_KM]
-
-    @cached_property
-    def _tree(self) -> Any:
-        return _tree_of(self.points[self.placed])
+@lru_cache(maxsize=4)
+def geometry_of(positions: tuple[tuple[float, float] | None, ...]) -> Geometry:
+    """Sites seldom move, so one cycle's geometry serves the next."""
+    return Geometry(positions)
 
 
 class Cells:
     """Sites pooled by area, so that a fixed number of cells reaches as far in a dense network as in a sparse one."""
 
-    def __init__(self, geometry: Geometry, scale_km: float) -> None:
-        self._geometry, self._scale = geometry, scale_km
-        sites = np.flatnonzero(geometry.placed)
-        boxes = np.floor(geometry.points[sites] * _CELLS_IN_SCALE / scale_km).astype(np.int64)
-        keys = boxes @ [1 << 40, 1 << 20, 1]
-        self._members = sites[np.argsort(keys, kind="stable")]
-        _, self._starts, counts = np.unique(np.sort(keys), return_index=True, return_counts=True)
-        self._centres = np.add.reduceat(geometry.points[self._members], self._starts) / counts[:, None]
-        self._trust = np.sqrt(counts, dtype=np.float32)
-        self._tree = _tree_of(self._centres)
+    def __init__(self, sites: Ints, points: np.ndarray, compass: np.ndarray, scale_km: float) -> None:
+        keys = np.floor(points * _CELLS_IN_SCALE / scale_km).astype(np.int64) @ [1 << 40, 1 << 20, 1]
+        order = np.argsort(keys, kind="stable")
+        _, self._starts, counts = np.unique(keys[order], return_index=True, return_counts=True)
+        self._sites, self._members = sites, sites[order]
+        centres = np.add.reduceat(points[order], self._starts) / counts[:, None]
+        distances, self._cells = _search(centres, points, min(_CELLS, len(centres)))
+        reach = distances[:, None] / scale_km + 1e-6
+        offsets = compass @ (centres[self._cells] - points[:, None]).swapaxes(1, 2) / scale_km
+        # A cell right beside the site lies in no direction worth telling.
+        directions = offsets / reach * np.tanh(2 * reach)
+        weights = np.exp(-reach) * np.sqrt(counts)[self._cells][:, None]
+        self._weights = np.concatenate([weights, weights * directions], axis=1, dtype=np.float32)
 
     def means(self, values: Floats) -> Floats:
         """From [times, sites, signals], each cell's mean of the known values, as [times, cells, signals]."""
@@ -72,19 +73,14 @@ class Cells:
 
     def around(self, sites: Ints) -> tuple[Ints, Floats]:
         """The nearest cells, and their weights as [sites, 3, cells]: plain, then towards the east and the north."""
-        distinct, places = np.unique(sites, return_inverse=True)
-        points = self._geometry.points[distinct]
-        distances, cells = self._tree.query(points, range(1, min(_CELLS, len(self._centres)) + 1))
-        reach = (distances / self._scale).astype(np.float32)[:, None] + np.float32(1e-6)
-        offsets = self._geometry.compass[distinct] @ (self._centres[cells] - points[:, None]).transpose(0, 2, 1)
-        # A cell right beside the site lies in no direction worth telling.
-        directions = offsets.astype(np.float32) * (np.tanh(2 * reach) / (reach * self._scale))
-        weights = np.exp(-reach) * self._trust[cells][:, None]
-        return cells[places], np.concatenate([weights, weights * directions], axis=1)[places]
+        places = np.searchsorted(self._sites, sites)
+        return self._cells[places], self._weights[places]
 
 
-def _tree_of(points: np.ndarray) -> Any:
+def _search(among: np.ndarray, points: np.ndarray, count: int, reach: float = np.inf) -> tuple[np.ndarray, Ints]:
+    """The distances to each point's nearest few, and their numbers; `len(among)` where too few are within reach."""
     # Imported late, since it takes a while and most commands never ask for a neighbour.
     from scipy.spatial import KDTree
 
-    return KDTree(points, balanced_tree=False)
+    distances, numbers = KDTree(among).query(points, range(1, count + 1), distance_upper_bound=reach)
+    return distances, numbers

@@ -12,7 +12,7 @@ from dustcast_models.data.panel import Panel
 from dustcast_models.data.reading_flags import PARTICLES
 from dustcast_models.data.weather import wind_vector
 from dustcast_models.modelling.distribution import log_offset
-from dustcast_models.modelling.geometry import SCALES_KM, Geometry, Positions
+from dustcast_models.modelling.geometry import SCALES_KM, Positions, geometry_of
 
 # The latest hour's log level; and how far that is above the day's mean, and the levels 1 and 3 hours before.
 SIGNALS = ("level", "day", "hour", "hours")
@@ -74,7 +74,7 @@ class Network:
             rows = self._numbers(share.sites, np.arange(len(share.sites)))
             values = np.stack([share.channel(name).T for name in names], axis=2)
             self._signals[times[:, None], rows, :-1] = values[columns[times]]
-        self._geometry = Geometry([*(positions.get(site, (np.nan, np.nan)) for site in sites), (np.nan, np.nan)])
+        self._geometry = geometry_of((*map(positions.get, sites), None))
 
     def around(self, panel: Panel) -> Panel:
         """The panel, with this network as its sites' neighbours."""
@@ -85,7 +85,7 @@ class Network:
         numbers, moments, places = self._numbers(sites, rows), self._moments(times), self._signal_places(signals)
         own = self._signals[moments, numbers][:, places]
         medians, placed = np.empty_like(own), self._geometry.placed[numbers]
-        nearest = _gather(self._signals, moments[placed], self._geometry.nearest(numbers[placed]))
+        nearest = _gather(self._signals, moments[placed], self._geometry.nearest[numbers[placed]])
         medians[placed] = _median(nearest.transpose(0, 2, 1)[:, places])
         if not placed.all():
             medians[~placed] = self._median_of_others(own[~placed], moments[~placed, None], places)
@@ -166,11 +166,20 @@ def _offset(target: str) -> float:
 
 
 def _running_mean(values: Floats, steps: int) -> Floats:
-    """Of the known values among each column and those before it."""
-    known = ~np.isnan(values)
-    sums, counts = np.where(known, values, 0).cumsum(axis=1, dtype=np.float64), known.cumsum(axis=1, dtype=np.int32)
-    sums[:, steps:], counts[:, steps:] = sums[:, steps:] - sums[:, :-steps], counts[:, steps:] - counts[:, :-steps]
-    return np.divide(sums, counts, out=np.full_like(values, np.nan), where=counts > 0, casting="unsafe")
+    """The mean of the known values in each run of `steps` columns, so the result is `steps` - 1 narrower."""
+    missing = np.isnan(values.T)
+    with np.errstate(invalid="ignore"):
+        means = _running_sum(np.where(missing, np.float32(0), values.T), steps) / _running_sum(~missing, steps)
+    return means.T
+
+
+def _running_sum(values: np.ndarray, steps: int) -> Floats:
+    """Along the first axis, by doubling. Unlike a cumulative sum, it rounds alike wherever the array starts."""
+    if steps == 1:
+        return np.ascontiguousarray(values, dtype=np.float32)
+    halves = _running_sum(values, steps // 2)
+    sums = halves[: -(steps // 2)] + halves[steps // 2 :]
+    return sums[:-1] + values[steps - 1 :] if steps % 2 else sums
 
 
 def _gather(values: Floats, moments: Ints, members: Ints) -> Floats:

@@ -1,8 +1,11 @@
 PYTHON ?= python3
+# cpu or cuda. PyPI's build of torch for Linux brings gigabytes of CUDA, so the CPU build has an index of its own.
+TORCH ?= cpu
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo run test check
+.PHONY: demo run test check check-install
 
 demo: .venv/.service redis
 	$(BIN)/dustcast demo $(ARGS)
@@ -20,6 +23,10 @@ check: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+check-install: .venv/.dev redis
+	scripts/check-install wheel
+	scripts/check-install lowest
+
 .PHONY: redis
 redis:
 	@scripts/install-programs service
@@ -27,10 +34,19 @@ redis:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.service: pyproject.toml constraints.txt | $(BIN)/python
+# A CUDA build that is there stays. pip's own sources, such as a mirror or a folder of wheels, are asked first.
+.venv/.torch: constraints.txt | $(BIN)/python
+ifeq ($(shell uname) $(TORCH),Linux cpu)
+	$(BIN)/python -c 'import torch; assert torch.version.cuda' 2>/dev/null \
+		|| $(BIN)/pip install "$$(grep ^torch== constraints.txt)+cpu" 2>/dev/null \
+		|| $(BIN)/pip install --index-url $(TORCH_INDEX) -c constraints.txt torch
+endif
+	touch $@
+
+.venv/.service: pyproject.toml constraints.txt | .venv/.torch
 	$(BIN)/pip install -c constraints.txt -e .
 	touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.dev: pyproject.toml constraints.txt | .venv/.torch
 	$(BIN)/pip install -c constraints.txt -e '.[dev]'
 	touch $@ .venv/.service

@@ -1,4 +1,4 @@
-# docs/docker.md says what to put in .env first.
+# docs/operators/docker.md says what to put in .env first.
 name: dustcast
 
 x-service: &service
@@ -18,7 +18,7 @@ services:
     <<: *service
     build: .
     init: true
-    stop_grace_period: 60s
+    stop_grace_period: 120s
     environment:
       DUSTCAST_CONFIG: /etc/dustcast/dustcast.toml
       DUSTCAST_REDIS_URL: redis://:${REDIS_PASSWORD:?set REDIS_PASSWORD in .env}@redis:6379/0

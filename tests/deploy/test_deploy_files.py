@@ -2,6 +2,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -81,3 +82,12 @@ def test_the_image_gets_what_it_copies_and_does_not_run_as_root():
     assert copied == set(re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.M))
     assert all((ROOT / source).exists() for source in copied)
     assert int(re.findall(r"^USER (\d+)", dockerfile, re.M)[-1]) > 0
+
+
+def test_systemd_accepts_the_unit(tmp_path):
+    unit = (DEPLOY / "systemd/dustcast.service").read_text()
+    (tmp_path / "dustcast.service").write_text(unit.replace("/opt/dustcast", sys.prefix))
+    command = [program("systemd-analyze"), "verify", "dustcast.service"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "dustcast" not in result.stderr

@@ -1,11 +1,17 @@
+import os
+import signal
+import sys
 import time
 
 import pytest
+from pydantic import SecretStr
 
+from dustcast.operations.runtime import Runtime
+from dustcast.settings.load import load_settings
 from dustcast_models.errors import DustcastError
-from tests.support.deployment import Served, webhook_table
+from tests.support.deployment import Served, descendants, webhook_table
 from tests.support.receiver import Receiver
-from tests.support.service import eventually
+from tests.support.service import ADMIN_KEY, eventually, serving
 
 
 @pytest.fixture
@@ -34,7 +40,8 @@ def check(tmp_path, command):
         ("[defaults]\ntrust_serial = true", "this is for one site"),
         ("[mqtt]\nurl = 'mqtt://me:hunter2@127.0.0.1'", "not in the url"),
         ("[mqtt]\nurl = 'mqtt://127.0.0.1'\ntopics = {'a/#/b' = 'air'}", "# the last"),
-        ("[tls]\ncertificate = 'no.pem'\nkey = 'no.key'", "tls: cannot use no.pem"),
+        ("[tls]\ncertificate = 'no.pem'\nkey = 'no.key'", "/no.pem and "),
+        ("admin_key = 'hunter2'", "admin_key: it must have at least 12 characters"),
         ("[sites.a\n", "line 1"),
     ],
 )
@@ -65,6 +72,26 @@ def test_doubtful_ids_and_variables_are_warned_of(service, check):
     assert "hunter2" not in result.output
 
 
+def test_a_new_admin_key_replaces_the_old_one_without_a_restart(tmp_path, redis_url):
+    config = tmp_path / "c.toml"
+    config.write_text(f"admin_key = '{ADMIN_KEY}'")
+    runtime = Runtime(load_settings(config, data_dir=tmp_path, redis_url=SecretStr(redis_url)), config=config)
+    with serving(runtime) as service:
+
+        def works(key):
+            return service.http.get("/v1/sites", headers={"Authorization": f"Bearer {key}"}).is_success
+
+        assert works(ADMIN_KEY)
+        config.write_text("admin_key = 'another long key'")
+        eventually(lambda: works("another long key"))
+        assert not works(ADMIN_KEY)
+        config.write_text("port = 1")
+        eventually(lambda: not works("another long key"))
+        assert works(runtime.admin_key_file.read_text().strip())
+        # A worker that starts again must not take up what the API cannot.
+        assert runtime.current.table == {}
+
+
 def test_a_running_service_takes_up_good_edits_and_outlives_bad_ones(tmp_path):
     base = "[model]\nauto_train = false\n"
     with Receiver() as receiver, Served(tmp_path, base) as served:
@@ -91,6 +118,10 @@ def test_a_running_service_takes_up_good_edits_and_outlives_bad_ones(tmp_path):
             served.config.write_text(good)
             eventually(settings_ok)
         served.config.write_text(good + "[sites")
+        # The worker comes back with the webhook, which it did not start with and which the file no longer gives.
+        [worker] = [pid for pid, line in descendants(served.popen.pid).items() if line.startswith(sys.executable)]
+        os.kill(worker, signal.SIGKILL)
+        eventually(lambda: "the worker" in served.http.get("/readyz").json()["failing"])
         served.http.put("/v1/sites/a/maintenance", json={"on": True}).raise_for_status()
         eventually(lambda: receiver.events()[-1]["data"]["holds"] == ["maintenance"])
         assert receiver.secret not in served.log.read_text()

@@ -45,11 +45,11 @@ def backtest(
     from dustcast.buckets.history_panels import on_grid
     from dustcast.core.progress import show_progress
     from dustcast.core.render.table_files import format_of, write_tables
-    from dustcast.settings.load import load_settings
+    from dustcast.store.service_settings import command_settings
     from dustcast_models.evaluation.backtest import FORECASTS
     from dustcast_models.forecasters import forecaster_class
 
-    settings = on_grid(with_sites(load_settings(config), sites), step, reading.timezone)
+    settings = on_grid(with_sites(command_settings(config)[0], sites), step, reading.timezone)
     sources = [*files, *(traffic or ())]
     name, start = model or settings.model.name, parse_test_from(test_from, settings)
     # Mistakes in the options are reported before the slow part.

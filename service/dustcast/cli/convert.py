@@ -26,8 +26,8 @@ def convert(
     """
     from dustcast.core.progress import show_progress
     from dustcast.readings.files.convert import convert_files
-    from dustcast.settings.load import load_settings
+    from dustcast.store.service_settings import command_settings
 
     with show_progress() as progress:
-        report = convert_files(files, out, reading, load_settings(config), progress)
+        report = convert_files(files, out, reading, command_settings(config)[0], progress)
     typer.echo(f"{report}\nWrote {out}")

@@ -61,9 +61,6 @@ def _play(
 
     start_logging()
     settings = on_grid(load_settings(config, **address), step, reading.timezone)
-    if settings.fleet and settings.fleet.travel_matrix and config:
-        matrix = {"travel_matrix": config.resolve().parent / settings.fleet.travel_matrix}
-        settings = settings.model_copy(update={"fleet": settings.fleet.model_copy(update=matrix)})
     if files:
         with show_progress() as progress:
             chunks = list(read_files(files, reading, settings, stop.checking(progress), report=(report := Report())))

@@ -54,7 +54,7 @@ def replay(
     from dustcast.core.progress import show_progress
     from dustcast.core.render.page import check_page_path
     from dustcast.operations.runtime import Runtime
-    from dustcast.settings.load import load_settings
+    from dustcast.store.service_settings import command_settings
     from dustcast_models.forecasters import forecaster_class
 
     # Mistakes in the options are reported before the slow part.
@@ -66,7 +66,7 @@ def replay(
     if runtime:
         settings = runtime.settings = with_sites(runtime.settings, sites)
     else:
-        settings = on_grid(with_sites(load_settings(config), sites), step, reading.timezone)
+        settings = on_grid(with_sites(command_settings(config)[0], sites), step, reading.timezone)
     if model:
         settings = settings.model_copy(update={"model": settings.model.model_copy(update={"name": model})})
     forecaster_class(settings.model.name)

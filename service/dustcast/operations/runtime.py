@@ -26,7 +26,7 @@ from dustcast.forecasting.training import Trainer
 from dustcast.forecasting.training_history import TrainingHistory
 from dustcast.readings.intake import Intake
 from dustcast.settings.current import CurrentSettings
-from dustcast.settings.load import Settings, load_settings
+from dustcast.settings.load import Settings
 from dustcast.store.alerts import AlertStore
 from dustcast.store.announcements import Announcements
 from dustcast.store.blobs import Blobs
@@ -44,6 +44,7 @@ from dustcast.store.registry import Registry
 from dustcast.store.rejections import Rejections
 from dustcast.store.resends import Resends
 from dustcast.store.routes import RouteStore
+from dustcast.store.service_settings import command_settings
 from dustcast.store.sessions import Sessions
 from dustcast.store.shares import Shares
 from dustcast.store.site_edits import SiteEditStore
@@ -59,7 +60,7 @@ class Runtime:
     """Making one touches neither Redis nor the disk. Read `settings` each time, because a reload replaces it."""
 
     def __init__(self, settings: Settings, clock: Clock = time.time, config: Path | None = None) -> None:
-        self.clock, self._private_redis_stopped = clock, False
+        self.clock, self._private_redis_stopped, self._lacks_redis_url = clock, False, False
         url, storage = settings.redis_url, settings.storage_url
         self.db = db = Database(
             url.get_secret_value() if url else private_url(settings.data_dir), settings.redis_min_replicas
@@ -100,7 +101,11 @@ class Runtime:
     @classmethod
     def for_command(cls, config: Path | None, data_dir: Path | None) -> Self:
         """For commands that work whether or not the service is running."""
-        runtime = cls(load_settings(config, data_dir=data_dir), config=config)
+        settings, lacking = command_settings(config, data_dir)
+        if "storage_url" in lacking:
+            raise _lacks("storage_url")
+        runtime = cls(settings)
+        runtime._lacks_redis_url = "redis_url" in lacking
         runtime._private_redis_stopped = runtime.settings.redis_url is None and not runtime.db.reachable()
         runtime.current.reload()
         return runtime
@@ -108,6 +113,8 @@ class Runtime:
     @contextmanager
     def redis_running(self) -> Iterator[None]:
         """For a command that needs what is in Redis: runs the private server for as long, if the service is stopped."""
+        if self._lacks_redis_url:
+            raise _lacks("redis_url")
         with ExitStack() as stack:
             if self._private_redis_stopped:
                 if not self.settings.data_dir.is_dir():
@@ -130,11 +137,12 @@ class Runtime:
 
     @cached_property
     def keys(self) -> Keys:
+        return Keys(self.blobs, self.admin_key())
+
+    def admin_key(self) -> str | None:
         if self.settings.admin_key:
-            return Keys(self.blobs, self.settings.admin_key.get_secret_value())
-        return Keys(
-            self.blobs, self.admin_key_file.read_text().strip() if os.access(self.admin_key_file, os.R_OK) else None
-        )
+            return self.settings.admin_key.get_secret_value()
+        return self.admin_key_file.read_text().strip() if os.access(self.admin_key_file, os.R_OK) else None
 
     def make_data_dir(self) -> None:
         try:
@@ -173,7 +181,12 @@ class Runtime:
 
     @cached_property
     def _abandoned_tails(self) -> list[Tail]:
-        if not self.unarchived_marker.exists():
+        if not (self._lacks_redis_url or self.unarchived_marker.exists()):
             return [Tail()] * SHARDS
         with self.redis_running():
             return [self.log.tail(shard) for shard in range(SHARDS)]
+
+
+def _lacks(secret: str) -> DustcastError:
+    variable = f"DUSTCAST_{secret.upper()}"
+    return DustcastError(f"the service on this data folder has a {secret}; give this command the same {variable}")

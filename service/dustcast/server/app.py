@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -11,6 +12,7 @@ from starlette.types import ASGIApp
 from dustcast.operations.runtime import Runtime
 from dustcast.readings.hj212.listener import Listener, bind
 from dustcast.readings.hj212.session import Reception
+from dustcast.server.admin_key import usable_admin_key
 from dustcast.web.api import (
     alerts,
     aqi,
@@ -75,7 +77,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
         stack.push_async_callback(app.state.intake.close)
         tasks = await stack.enter_async_context(runtime.new_supervisor())
-        tasks.repeat("following the settings", runtime.current.reload, 1)
+        tasks.repeat("following the settings", partial(_follow_settings, runtime), 1)
         if monitors := runtime.settings.hj212:
             listening = stack.enter_context(bind(monitors, runtime.settings.host))
             reception = Reception(app.state.intake, runtime.monitors, runtime.current, runtime.clock)
@@ -88,3 +90,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
             subscriber = Subscriber(runtime.settings.mqtt, limit, runtime.leases, app.state.intake, tasks.stopping)
             tasks.keep("the MQTT subscriber", subscriber.run)
         yield
+
+
+def _follow_settings(runtime: Runtime) -> None:
+    runtime.current.reload()
+    runtime.keys.set_admin(usable_admin_key(runtime))

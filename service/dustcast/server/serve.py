@@ -10,20 +10,26 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Literal
+from functools import partial
+from tempfile import TemporaryFile
+from typing import Any, Literal, cast
 
 import uvicorn
+from pydantic_core import to_json
 from starlette.types import ASGIApp
 
 from dustcast.core.children import Supervised
 from dustcast.core.supervision import Supervisor
 from dustcast.operations.runtime import Runtime
+from dustcast.server.admin_key import usable_admin_key
+from dustcast.server.connections import LimitedConnection, allow_more_files
 from dustcast.server.settings_review import faults, unknown_variables
 from dustcast.server.tls import renewing_context
 from dustcast.settings.load import TlsSettings
+from dustcast.settings.store import Limits
 from dustcast.store.db import REDIS_ERRORS
-from dustcast.store.keys import ensure_admin_key
 from dustcast.store.private_redis import private_redis
+from dustcast.store.service_settings import SettingsNoter
 from dustcast_models.errors import DustcastError
 
 log = logging.getLogger(__name__)
@@ -43,15 +49,20 @@ def serve(runtime: Runtime, role: Role = "all") -> None:
 
 @contextmanager
 def running(runtime: Runtime, role: Role = "all") -> Iterator[str | None]:
-    """Gives the API's address. The worker reads `runtime.current.config` and the environment for itself."""
+    """Gives the API's address. The worker gets `runtime.current.table`, and reads the environment for itself."""
     settings = runtime.settings
     if settings.redis_url is None and role != "all":
         raise DustcastError(f"--role {role} shares its state with other processes, so it needs DUSTCAST_REDIS_URL")
-    for fault in faults(settings) if role != "worker" else ():
+    for fault in faults(settings, api=role != "worker", worker=role != "api"):
         raise DustcastError(fault)
     for doubt in unknown_variables():
         log.warning("%s", doubt)
     runtime.make_data_dir()
+    if role != "worker":
+        # Before the slow part, since whoever started the service may be waiting to read it.
+        usable_admin_key(runtime)
+        if settings.admin_key is None:
+            log.info("the admin key is in %s", runtime.admin_key_file.resolve())
     with ExitStack() as stack:
         if settings.redis_url is None:
             stack.enter_context(private_redis(settings.data_dir))
@@ -59,6 +70,10 @@ def running(runtime: Runtime, role: Role = "all") -> Iterator[str | None]:
             stack.callback(_note_if_archived, runtime)
         else:
             _report_hazards(runtime)
+        tasks = stack.enter_context(runtime.new_supervisor())
+        tasks.repeat("noting the settings", SettingsNoter(runtime.current), 0.5)
+        if role == "worker":
+            tasks.repeat("following the settings", runtime.current.reload, 1)
         worker = stack.enter_context(_worker(runtime)) if role != "api" else None
         # Imported here, so that it loads while the worker does.
         from dustcast.server.app import create_app
@@ -69,24 +84,25 @@ def running(runtime: Runtime, role: Role = "all") -> Iterator[str | None]:
         if role == "worker":
             yield None
             return
-        if settings.admin_key is None:
-            made = ensure_admin_key(runtime.admin_key_file)
-            log.info("%s is in %s", "a new admin key" if made else "the admin key", runtime.admin_key_file.resolve())
         # What has been imported is never garbage, and scanning it would stall requests.
         gc.freeze()
-        address = stack.enter_context(listening(app, settings.host, settings.port, settings.tls))
+        allow_more_files()
+        address = stack.enter_context(listening(app, settings.host, settings.port, settings.tls, settings.limits))
         log.info("listening on %s", address)
         yield address
 
 
 @contextmanager
-def listening(app: ASGIApp, host: str, port: int, tls: TlsSettings | None = None) -> Iterator[str]:
+def listening(
+    app: ASGIApp, host: str, port: int, tls: TlsSettings | None = None, limits: Limits | None = None
+) -> Iterator[str]:
     """Serves an application from a thread, and gives its address."""
     try:
         family = socket.getaddrinfo(host, port)[0][0]
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         raise DustcastError(f"cannot listen on {host}:{port}: {error.strerror}; choose another --port") from None
+    limits = limits or Limits()
     # No access log: some devices can send their key only in the address.
     config = uvicorn.Config(
         app,
@@ -94,6 +110,8 @@ def listening(app: ASGIApp, host: str, port: int, tls: TlsSettings | None = None
         access_log=False,
         server_header=False,
         proxy_headers=False,  # the app does this itself, where it matters
+        http=cast(Any, partial(LimitedConnection, limits)),
+        timeout_keep_alive=limits.idle_seconds,
         ws="none",
         lifespan="on",
         timeout_graceful_shutdown=20,
@@ -117,13 +135,24 @@ def listening(app: ASGIApp, host: str, port: int, tls: TlsSettings | None = None
 
 @contextmanager
 def _worker(runtime: Runtime) -> Iterator[Supervised]:
-    paths = [str(path.resolve()) for path in (runtime.settings.data_dir, runtime.current.config) if path]
-    command = [sys.executable, "-P", "-m", "dustcast.server.worker", *paths]
-    worker = Supervised("the worker", command, runtime.stats.note_failing, stdout=subprocess.PIPE)
-    try:
-        yield worker
-    finally:
-        worker.stop(timeout=60)
+    """Each start gets the settings that are in force, which the file may no longer hold."""
+    current = runtime.current
+    # They hold secrets, so they go through a file with no name, and not the command line.
+    with TemporaryFile(buffering=0) as order:
+
+        def write_order() -> None:
+            order.seek(0)
+            order.truncate()
+            order.write(to_json([current.table, current.config, runtime.settings.data_dir]))
+            order.seek(0)
+
+        command = [sys.executable, "-P", "-m", "dustcast.server.worker", str(order.fileno())]
+        options = {"stdout": subprocess.PIPE, "pass_fds": [order.fileno()]}
+        worker = Supervised("the worker", command, runtime.stats.note_failing, write_order, **options)
+        try:
+            yield worker
+        finally:
+            worker.stop(timeout=60)
 
 
 def _await_ready(worker: Supervised) -> None:

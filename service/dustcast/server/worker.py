@@ -1,5 +1,6 @@
 """The worker process: the schedule, the jobs of each cycle, upkeep and delivery."""
 
+import json
 import math
 import os
 import signal
@@ -23,7 +24,7 @@ from dustcast.server.job_handlers import JobHandlers
 from dustcast.server.retrain_scheduler import RetrainScheduler
 from dustcast.server.training_process import challenge_apart
 from dustcast.server.upkeep import BacklogDrainer, tidy_all
-from dustcast.settings.load import load_settings
+from dustcast.settings.load import settings_of
 from dustcast_models.errors import DustcastError
 
 # With one, a job that hangs would stop every shard.
@@ -123,16 +124,20 @@ def work(runtime: Runtime) -> None:
     worker.stop()
 
 
-def main(data_dir: str, config: str | None = None) -> None:
+def main(order_file: int) -> None:
     """Tells its parent on standard output that it is ready, or why it cannot start."""
     start_logging()
-    path = Path(config) if config else None
+    with os.fdopen(order_file, "rb") as order:
+        table, named, data_dir = json.load(order)
+    config = Path(named) if named else None
     try:
-        work(Runtime(load_settings(path, data_dir=Path(data_dir)), config=path))
+        runtime = Runtime(settings_of(table, config, data_dir=Path(data_dir)), config=config)
+        runtime.current.resume(table)
+        work(runtime)
     except DustcastError as error:
         print(error, flush=True)
         sys.exit(1)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(int(sys.argv[1]))

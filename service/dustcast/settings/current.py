@@ -3,17 +3,18 @@
 import logging
 import threading
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 from dustcast.settings.edits import Edits
-from dustcast.settings.load import Settings, load_settings
+from dustcast.settings.load import Settings, read_table, settings_of
+from dustcast.settings.tables import Table
 from dustcast_models.errors import DustcastError
 
 log = logging.getLogger(__name__)
 
 # A change to any other setting needs a restart.
-_RELOADED = ("defaults", "sites", "webhooks", "fleet", "model", "weather", "retention", "banner")
-_AT_RESTART = ("limits", "mqtt", "hj212", "tls", "device", "storage_url", "redis_min_replicas")
+_RELOADED = ("admin_key", "defaults", "sites", "webhooks", "fleet", "model", "weather", "retention", "banner")
 
 
 class CurrentSettings:
@@ -21,13 +22,22 @@ class CurrentSettings:
 
     def __init__(self, settings: Settings, config: Path | None, read_edits: Callable[[], Edits]) -> None:
         self.settings = self.configured = settings
-        self.config, self._read_edits = config, read_edits
+        self.config, self._read_edits = config and config.absolute(), read_edits
         self._config_text, self._edits, self._reloading = _text_of(config), Edits(), threading.Lock()
         self._config_error: str | None = None
         self._edits_error: str | None = None
 
     def __call__(self) -> Settings:
         return self.settings
+
+    @cached_property
+    def table(self) -> Table:
+        """What is in force of the file. It is replaced, and never changed."""
+        return read_table(self.config, self._config_text)
+
+    def resume(self, table: Table) -> None:
+        """For settings that came from another process's `table`. The next reload reads the file afresh."""
+        self.table, self._config_text = table, None
 
     @property
     def error(self) -> str | None:
@@ -44,19 +54,24 @@ class CurrentSettings:
         text = _text_of(self.config)
         if text == self._config_text:
             return False
-        self._config_text = text
+        earlier, self._config_text = self.table, text
         try:
             if not text:
                 raise DustcastError(f"{self.config} is empty or unreadable")
-            edited = load_settings(self.config)
+            table = read_table(self.config, text)
+            edited = None if table == earlier else settings_of(table, self.config)
         except DustcastError as error:
             self._config_error = str(error)
             log.error("keeping the old settings: %s", error)
             return False
         self._config_error = None
+        if edited is None:
+            return False
         self.configured = self.configured.model_copy(update={name: getattr(edited, name) for name in _RELOADED})
+        fixed = {name: value for name, value in earlier.items() if name not in _RELOADED}
+        self.table = fixed | {name: value for name, value in table.items() if name in _RELOADED}
         log.info("reloaded %s", self.config)
-        if waiting := [name for name in _AT_RESTART if getattr(edited, name) != getattr(self.configured, name)]:
+        if waiting := [name for name in Settings.model_fields if table.get(name) != self.table.get(name)]:
             log.warning("a change to %s takes effect only after a restart", ", ".join(waiting))
         return True
 

@@ -3,13 +3,18 @@
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, SecretStr, ValidationError, model_validator
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from dustcast.settings.devices import MqttSettings, SiteId
 from dustcast.settings.fleet import FleetSettings
@@ -18,11 +23,22 @@ from dustcast.settings.model import ModelSettings
 from dustcast.settings.section import Section
 from dustcast.settings.site import SiteSettings
 from dustcast.settings.store import Limits, Retention
+from dustcast.settings.tables import Table, anchored, keys_in, merge
 from dustcast.settings.weather import WeatherSettings
 from dustcast.settings.webhooks import Webhooks
 from dustcast_models.data.arrays import Floats
 from dustcast_models.data.grid import Grid
 from dustcast_models.errors import DustcastError
+
+_SHORTEST_ADMIN_KEY = 12
+
+
+def check_admin_key(key: SecretStr) -> SecretStr:
+    if len(key.get_secret_value().strip()) < _SHORTEST_ADMIN_KEY:
+        raise ValueError(
+            f"it must have at least {_SHORTEST_ADMIN_KEY} characters; make one with `openssl rand -hex 32`"
+        )
+    return key
 
 
 class TlsSettings(Section):
@@ -48,15 +64,17 @@ class Settings(BaseSettings):
     )
 
     data_dir: Path = Path("dustcast-data")
-    """The folder for the archive, the models, the keys and the private Redis."""
+    """The folder for the archive, the models, the keys and the private Redis. Like every path in the file, a
+    relative one is taken from the file's folder. The default is in the working folder."""
     host: str = "127.0.0.1"
     """The address to listen on. Set up HTTPS before you listen on a network."""
     port: int = Field(default=8000, ge=0, le=65535)
     """The port to listen on."""
     tls: TlsSettings | None = None
     """The certificate with which the service speaks HTTPS. Without it, the service speaks plain HTTP."""
-    admin_key: SecretStr | None = Field(default=None, min_length=1)
-    """The key that may do anything. Without it, the first start writes one to `admin.key` in the data folder."""
+    admin_key: Annotated[SecretStr, AfterValidator(check_admin_key)] | None = None
+    """The key that may do anything, of at least 12 characters. Without it, the service writes one to `admin.key` in the
+    data folder."""
     redis_url: SecretStr | None = None
     """The address of your own Redis. Without it, the service runs a private one in the data folder."""
     redis_min_replicas: int = Field(default=0, ge=0)
@@ -132,12 +150,12 @@ class Settings(BaseSettings):
             return data
         # Tables merge key by key, so setting one pollutant's threshold keeps the other's.
         tables = {name: field.default for name, field in SiteSettings.model_fields.items()}
-        defaults = _merge({name: table for name, table in tables.items() if isinstance(table, dict)}, defaults)
+        defaults = merge({name: table for name, table in tables.items() if isinstance(table, dict)}, defaults)
         if "datum" in defaults and isinstance(fleet := data.get("fleet"), dict):
             kinds = [kind for kind in ("depots", "refills") if isinstance(fleet.get(kind), dict)]
             inherited = {kind: {name: {"datum": defaults["datum"]} for name in fleet[kind]} for kind in kinds}
-            data = data | {"fleet": _merge(inherited, fleet)}
-        return data | {"defaults": defaults, "sites": {site: _merge(defaults, own) for site, own in sites.items()}}
+            data = data | {"fleet": merge(inherited, fleet)}
+        return data | {"defaults": defaults, "sites": {site: merge(defaults, own) for site, own in sites.items()}}
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -169,13 +187,55 @@ class Settings(BaseSettings):
 
 def load_settings(config: Path | None = None, **options: object) -> Settings:
     """Command-line `options` that are not None win over the environment, which wins over the file."""
+    settings = settings_of(read_table(config), config, **options)
+    if config:
+        _check_data_is_not_left(config, settings)
+    return settings
+
+
+def read_table(config: Path | None, text: bytes | None = None) -> Table:
+    """The file as it is written, but that its relative paths are taken from its own folder."""
+    if config is None:
+        return {}
     try:
-        settings = Settings(**(tomllib.loads(config.read_text(encoding="utf-8-sig")) if config else {}))
-    except (OSError, UnicodeError, tomllib.TOMLDecodeError, SettingsError) as error:
-        raise DustcastError(f"cannot read the configuration {config or 'variables'}: {error}") from None
+        table = tomllib.loads((config.read_bytes() if text is None else text).decode("utf-8-sig"))
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise DustcastError(f"cannot read the configuration {config}: {error}") from None
+    return _with_paths_from(config.absolute().parent, table)
+
+
+def read_variables() -> Table:
+    return _with_paths_from(Path.cwd(), EnvSettingsSource(Settings)())
+
+
+def settings_of(table: Table, config: Path | None, **options: object) -> Settings:
+    """`config` is only for naming in errors."""
+    try:
+        settings = Settings(**table)
+    except SettingsError as error:
+        raise DustcastError(f"cannot read the configuration variables: {error}") from None
     except ValidationError as error:
         raise DustcastError(f"bad configuration in {config or 'DUSTCAST_* variables'}:\n{explain(error)}") from None
     return settings.model_copy(update={name: value for name, value in options.items() if value is not None})
+
+
+def _with_paths_from(folder: Path, table: Table) -> Table:
+    storage = table.get("storage_url")
+    is_folder = isinstance(storage, str) and "://" not in storage
+    return dict(anchored(table, Settings, folder)) | ({"storage_url": str(folder / str(storage))} if is_folder else {})
+
+
+def _check_data_is_not_left(config: Path, settings: Settings) -> None:
+    """Release 0.1 took these two from the working folder. Data that is there must not pass for an empty service."""
+    folder, storage = config.absolute().parent, settings.storage_url
+    for name, path in {"data_dir": settings.data_dir, "storage_url": storage and storage.get_secret_value()}.items():
+        if path and Path(path).is_relative_to(folder) and not Path(path).exists():
+            written = tomllib.loads(config.read_text(encoding="utf-8-sig")).get(name, "")
+            if folder / written == Path(path) and Path(written, "archive").is_dir():
+                raise DustcastError(
+                    f"{name} in {config} is taken from that file's folder, and there is no {path}. "
+                    f'For the data that is here, write {name} = "{Path(written).absolute()}"'
+                )
 
 
 def explain(error: ValidationError) -> str:
@@ -184,7 +244,7 @@ def explain(error: ValidationError) -> str:
         place = [str(part) for part in problem["loc"] if part != "[key]"]
         cause = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
-            cause = f"unknown key{suggestion(place[-1], _keys_of(Settings) - {place[-1]})}"
+            cause = f"unknown key{suggestion(place[-1], keys_in(Settings) - {place[-1]})}"
         if place[:1] == ["defaults"]:
             of_defaults.add((*place[1:], cause))
         # Every site inherits a mistake in the defaults.
@@ -196,17 +256,3 @@ def explain(error: ValidationError) -> str:
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a sentence about a word that may be misspelt."""
     return "".join(f"; did you mean {close}?" for close in get_close_matches(word, list(known), 1, 0.75))
-
-
-@cache
-def _keys_of(annotation: Any) -> frozenset[str]:
-    """Those of a table, and of every table within it."""
-    fields = getattr(annotation, "model_fields", {})
-    inside = [*get_args(annotation), *(field.annotation for field in fields.values())]
-    return frozenset(field.alias or name for name, field in fields.items()).union(*map(_keys_of, inside))
-
-
-def _merge(base: Any, over: Any) -> Any:
-    if not isinstance(base, dict) or not isinstance(over, dict):
-        return over
-    return base | {key: _merge(base.get(key), value) for key, value in over.items()}

@@ -1,6 +1,6 @@
 """Limits on input, and how long things are kept."""
 
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 
 from dustcast.settings.section import Section
 
@@ -21,6 +21,16 @@ class Limits(Section):
     backlog_bytes: PositiveInt = 2**30
     """The most that may wait in Redis to be archived. Each shard gets a sixteenth, and beyond that the answer is 503.
     The last quarter is kept for keys that send little. The default is 1 GiB."""
+    connections: PositiveInt = 2000
+    """The most HTTP connections that each API process keeps open. A further one gets 503 and is closed."""
+    header_seconds: PositiveFloat = 10
+    """How long a new connection may be silent, and how long a request's headers may take. Beyond it, the answer is
+    408."""
+    body_seconds: PositiveFloat = 20
+    """How long a request's body may stall, or how far it may fall behind 1,000 bytes a second. Beyond it, the answer is
+    408. A client that reads none of its reply for this long is cut off."""
+    idle_seconds: PositiveInt = 5
+    """How long a connection is kept open between requests."""
 
 
 class Retention(Section):

@@ -54,9 +54,12 @@ def ensure_admin_key(path: Path) -> bool:
 class Keys:
     def __init__(self, blobs: Blobs, admin_key: str | None) -> None:
         self._blobs = blobs
-        self._admin_digest = digest_of(admin_key) if admin_key else ""
+        self.set_admin(admin_key)
         self._admin = Access(id="admin", name="admin", role="admin")
         self._recent: dict[str, tuple[float, Access]] = {}
+
+    def set_admin(self, key: str | None) -> None:
+        self._admin_digest = digest_of(key) if key else ""
 
     def remembered(self, digest: str) -> Access | None:
         """An answer that needs no I/O, if there is one."""

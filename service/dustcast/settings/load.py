@@ -120,14 +120,15 @@ class Settings(BaseSettings):
         return {alias: site for site, own in self.sites.items() for alias in own.aliases}
 
     def monitor_sites(self) -> dict[str, str]:
-        """The site that each HJ 212 monitor writes."""
-        return {own.hj212.mn: site for site, own in self.sites.items() if own.hj212}
+        """The site that each HJ 212 monitor writes. One in service comes before one that is retired or renamed."""
+        monitors = sorted((not own.retired, own.hj212.mn, site) for site, own in self.sites.items() if own.hj212)
+        return {device: site for _, device, site in monitors}
 
     def check_monitors(self) -> None:
         """Raises ValueError if two sites have the same one."""
         sites = self.monitor_sites()
         for site, own in self.sites.items():
-            if own.hj212 and sites[own.hj212.mn] != site:
+            if own.hj212 and not own.retired and sites[own.hj212.mn] != site:
                 raise ValueError(f"sites.{site}.hj212: {own.hj212.mn} is also the monitor of {sites[own.hj212.mn]!r}")
 
     def by_grid(self, sites: Iterable[str]) -> dict[Grid, list[str]]:

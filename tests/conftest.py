@@ -11,6 +11,7 @@ from dustcast.store.private_redis import private_redis, private_url
 from tests.support.servers import redis_cluster
 from tests.support.service import runtime_for, serving
 
+pytest.register_assert_rewrite("tests.system.chaos")
 pytest_plugins = ["pytester", "tests.support.skips"]
 
 for name in [name for name in os.environ if name.startswith("DUSTCAST_")]:
@@ -23,6 +24,7 @@ def pytest_addoption(parser):
     parser.addoption("--api-examples", type=int, default=8, help="Generated requests for each operation.")
     parser.addoption("--faults", type=int, default=8, help="How many faults the chaos test makes.")
     parser.addoption("--chaos-seed", type=int, default=1)
+    parser.addoption("--chaos-only", help="The faults to make, by name and with commas.")
     parser.addoption("--redis-cluster", action="store_true", help="Use a three-primary cluster instead of one Redis.")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from dustcast.core.logs import start_logging
 from dustcast.operations.runtime import Runtime
 from dustcast.settings.load import load_settings
+from dustcast.store.service_settings import SettingsNoter
 from tests.support.deployment import Served
 
 
@@ -52,7 +53,9 @@ def main():
         from dustcast.server.app import create_app
         from dustcast.server.serve import listening
 
-        with listening(create_app(runtime), "127.0.0.1", given.port):
+        runtime.make_data_dir()
+        SettingsNoter(runtime.current)()
+        with listening(create_app(runtime), "127.0.0.1", given.port, limits=runtime.settings.limits):
             gc.freeze()
             signal.pause()
 

@@ -31,7 +31,11 @@ def test_import_takes_forecasts_alone_in_local_time_and_other_units(tmp_path):
     assert "2 rows of weather forecasts" in result.stdout and "1 temperature values outside" in result.output
     rows = {row["site"]: row for row in stored(tmp_path)}
     assert (rows["a"]["time"].timestamp(), rows["a"]["issued_at"].timestamp()) == (NOON, NOON - 12 * HOUR)
-    assert (rows["a"]["rainfall"], rows["a"]["temperature"], rows[None]["temperature"]) == (pytest.approx(0.05), None, 4)
+    assert (rows["a"]["rainfall"], rows["a"]["temperature"], rows[None]["temperature"]) == (
+        pytest.approx(0.05),
+        None,
+        4,
+    )
 
 
 @pytest.mark.parametrize(

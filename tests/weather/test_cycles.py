@@ -1,5 +1,7 @@
 """Weather forecasts and neighbours in the live service."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -44,15 +46,12 @@ def test_the_shards_of_a_cycle_forecast_what_one_process_does_from_the_history(m
     live = np.stack([runtime.forecasts.latest(site).values for site in whole.sites])
     np.testing.assert_allclose(live, offline(whole), rtol=1e-3, atol=1e-3)
     for lacking in ("weather", "neighbours"):
-        without = type(whole)(**{name: getattr(bare if name == lacking else whole, name) for name in _PANEL})
+        without = replace(whole, **{lacking: getattr(bare, lacking)})
         assert np.abs(live - offline(without)).max() > 0.1, lacking
 
     [point, *_] = service.site(whole.sites[0], "explanation").raise_for_status().json()["points"]
     lead = spec.leads.index(point["lead_minutes"])
     assert point["expected"] == pytest.approx(live[0, 0, FORECAST_FIELDS.index("expected"), lead], rel=2e-3)
-
-
-_PANEL = ("sites", "grid", "first", "length", "values", "weather", "neighbours")
 
 
 def test_a_cycle_holds_by_the_providers_forecast_and_goes_on_when_it_has_run_out(make_service, provider):
@@ -62,7 +61,9 @@ def test_a_cycle_holds_by_the_providers_forecast_and_goes_on_when_it_has_run_out
 
     def cycle():
         service.runtime.weather_poller.poll()
-        service.post([{"site": "a", "time": provider.clock() - 60 * minutes, "pm25": 90 + minutes} for minutes in (5, 20)])
+        service.post(
+            [{"site": "a", "time": provider.clock() - 60 * minutes, "pm25": 90 + minutes} for minutes in (5, 20)]
+        )
         service.cycle()
         with signed_in(service.url) as console:
             alert = next(alert for alert in service.alerts() if alert["kind"] == "exceedance")

@@ -3,11 +3,11 @@ import json
 
 import httpx
 import numpy as np
-import pytest
 
+from dustcast.buckets.retention import tidy_shard
 from dustcast.forecasting.surroundings import stored_weather
 from dustcast.operations.backup import back_up, restore
-from dustcast.server.upkeep import tidy
+from dustcast.operations.sites.edits import rename
 from dustcast.store.db import SHARDS
 from tests.support.service import NOON, runtime_for
 from tests.support.weather import HOUR, hourly
@@ -67,18 +67,16 @@ def test_a_bad_value_costs_its_field_and_a_bad_identity_its_row(make_service):
 
 
 def test_a_key_that_is_limited_to_a_site_cannot_forecast_for_others(service):
-    def status(role, row, **limit):
-        key = service.runtime.keys.create(f"{role}{len(service.runtime.keys.all())}", role, **limit)
+    def status(role, row, sites=None):
+        key, _ = service.runtime.keys.create(role, role, sites, NOON)
         return httpx.post(f"{service.url}/v1/weather", json=row, headers={"Authorization": f"Bearer {key}"}).status_code
 
     rows = [ROW | {"site": "a"}, ROW | {"site": "b"}, ROW]
-    assert [status("gateway", row, sites=["a"]) for row in rows] == [200, 403, 403]
+    assert [status("gateway", row, frozenset("a")) for row in rows] == [200, 403, 403]
     assert status("read", ROW) == 403
 
 
 def test_forecasts_follow_a_rename_come_back_from_a_backup_and_expire(make_service, tmp_path, redis_url):
-    from dustcast.operations.sites.edits import rename
-
     service = make_service(retention={"weather_days": 2})
     runtime = service.runtime
     service.post([{"site": site, "pm25": 9} for site in ("a", "kept")])
@@ -93,5 +91,5 @@ def test_forecasts_follow_a_rename_come_back_from_a_backup_and_expire(make_servi
     assert foreseen(restored, ["b", "kept"]) == [2, 5]
 
     for shard in range(SHARDS):
-        tidy(restored, shard, NOON + 4 * 24 * HOUR)
+        tidy_shard(restored.history, restored.blobs.archives.values(), shard, NOON + 4 * 24 * HOUR)
     assert foreseen(restored, ["b", "kept"]) == [None, None]

@@ -23,17 +23,26 @@ log = logging.getLogger(__name__)
 _BUFFERED_ROWS = 1_000_000
 
 
-def commit_import(blobs: Blobs, history: History, chunks: Iterable[tuple[Kind, pa.Table]], now: float) -> Latest:
-    """If `chunks` raises, nothing is added. A later row wins over an earlier one."""
+def commit_import(
+    blobs: Blobs,
+    history: History,
+    chunks: Iterable[tuple[Kind, pa.Table]],
+    now: float,
+    others: Iterable[tuple[Archive, int, pa.Table]] = (),
+) -> Latest:
+    """If `chunks` raises, nothing is added. A later row wins over an earlier one.
+
+    `others` are rows that are not readings, each with its archive and shard, to be added in the same step.
+    """
     import_id = f"i{secrets.token_hex(8)}"
-    staged: list[tuple[Kind, int, Segment]] = []
-    buffered: dict[tuple[Kind, int], list[pa.Table]] = defaultdict(list)
+    staged: list[tuple[Archive, int, Segment]] = []
+    buffered: dict[tuple[Archive, int], list[pa.Table]] = defaultdict(list)
     latest: Latest = {}
 
     def stage() -> None:
-        for (kind, shard), parts in buffered.items():
+        for (archive, shard), parts in buffered.items():
             sequence = sequence_at(now) + len(staged)
-            staged.append((kind, shard, history.raw[kind].append(shard, pa.concat_tables(parts), sequence, import_id)))
+            staged.append((archive, shard, archive.append(shard, pa.concat_tables(parts), sequence, import_id)))
         buffered.clear()
 
     try:
@@ -44,21 +53,24 @@ def commit_import(blobs: Blobs, history: History, chunks: Iterable[tuple[Kind, p
             shards = np.array([shard_of(site) for site in coded.dictionary.to_pylist()], dtype=np.uint8)
             row_shards = shards[coded.indices.to_numpy()]
             for shard in np.unique(shards):
-                buffered[kind, int(shard)].append(table.filter(row_shards == shard))
+                buffered[history.raw[kind], int(shard)].append(table.filter(row_shards == shard))
             rows += len(table)
             if rows >= _BUFFERED_ROWS:
                 stage()
                 rows = 0
+        for archive, shard, table in others:
+            buffered[archive, shard].append(table)
         stage()
         blobs.put(f"{IMPORTS}/{import_id}", b"")
     except BaseException:
-        for kind, shard, segment in staged:
-            history.raw[kind].delete(shard, segment)
+        for archive, shard, segment in staged:
+            archive.delete(shard, segment)
         raise
-    for kind, shard in {(kind, shard) for kind, shard, _ in staged}:
-        _drop_earlier_copies(history.raw[kind], shard, import_id)
-    marks = {shard: history.checkpoint(shard).expired_before for shard in {shard for _, shard, _ in staged}}
-    if any(segment.earliest < marks[shard] for _, shard, segment in staged):
+    for archive, shard in {(archive, shard) for archive, shard, _ in staged}:
+        _drop_earlier_copies(archive, shard, import_id)
+    raw = [(shard, segment) for archive, shard, segment in staged if archive in history.raw.values()]
+    marks = {shard: history.checkpoint(shard).expired_before for shard in dict(raw)}
+    if any(segment.earliest < marks[shard] for shard, segment in raw):
         log.warning(
             "some readings are from a period whose readings have expired (retention.raw_days): they add buckets and "
             "channels, but change a stored value only where they outnumber the readings that it was made from"

@@ -1,6 +1,7 @@
 """What moved a site's latest forecast. A worker computes it on request, since only workers hold the models."""
 
 import math
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -10,6 +11,7 @@ from pydantic import BaseModel, Field
 from dustcast.buckets.history import History
 from dustcast.buckets.panels import window_at
 from dustcast.core.clock import utc
+from dustcast.forecasting.live_surroundings import SurroundedPanels
 from dustcast.forecasting.serving_models import ServingModels
 from dustcast_models.errors import DustcastError
 from dustcast_models.serving.causes import COMPASS, Cause, Kind
@@ -44,9 +46,11 @@ class Explained(BaseModel):
     points: list[ExplainedPoint]
 
 
-def explain_site(history: History, models: ServingModels, site: str, origin: int) -> dict[str, Any]:
+def explain_site(
+    history: History, live: Callable[[float], SurroundedPanels], models: ServingModels, site: str, origin: int
+) -> dict[str, Any]:
     """The worker's job. It uses the readings and the model as they are now, as a repeated cycle would."""
-    panel = window_at(history, site, origin)
+    panel = live(origin).around(window_at(history, site, origin))
     spec = history.settings.model.spec(panel.grid.step_minutes, panel.values)
     if not panel.values.keys() & spec.targets:
         raise DustcastError("the readings behind the site's latest forecast are no longer stored")

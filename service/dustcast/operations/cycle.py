@@ -49,10 +49,10 @@ def run_cycle(runtime: Runtime, shards: Sequence[int] = range(SHARDS), patience:
     if not runtime.stats.workers():
         raise JobError("a cycle needs a worker; check that one is running")
     stage = partial(runtime.jobs.call_each, timeout=_STAGE_SECONDS, patience=patience)
-    # Every shard is smoothed before any is forecast, because a site's radar may be in another.
+    # Every shard is smoothed, and then shares, before any is forecast: a site's radar or neighbour may be in another.
     updated = stage("settle", [{"shard": shard} for shard in shards])
-    counts = stage("forecast", [{"shard": shard, "now": now} for shard in shards])
-    results = {f"shard {shard}": pair for shard, *pair in zip(shards, updated, counts, strict=True)}
+    shared, counts = (stage(job, [{"shard": shard, "now": now} for shard in shards]) for job in ("share", "forecast"))
+    results = {f"shard {shard}": own for shard, *own in zip(shards, updated, shared, counts, strict=True)}
     results[_ENDING] = stage("finish", [{}])
     seconds = time.monotonic() - began
     errors = {part: each for part, own in results.items() for each in reversed(own) if isinstance(each, JobError)}

@@ -1,4 +1,4 @@
-"""Storing weather forecasts, and whether the sites have them."""
+"""Storing weather forecasts."""
 
 from collections.abc import Sequence
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
-from dustcast.buckets.panels import LivePanels
 from dustcast.core.clock import CYCLE_SECONDS
 from dustcast.forecasting.explanation import explain_site
+from dustcast.forecasting.live_surroundings import SurroundedPanels
 from dustcast.operations.runtime import Runtime
 from dustcast.server.shard_cycle import run_shard
 from dustcast.store.db import REDIS_ERRORS
@@ -24,14 +24,15 @@ class JobHandlers:
     def __init__(self, runtime: Runtime, device: str) -> None:
         self._runtime = runtime
         self._models = runtime.serving_models(device)
-        self._live = LivePanels(runtime.windows, runtime.settings, 0)
+        self._live = runtime.live_panels(0)
         self._lock = threading.Lock()
         self._turns: dict[tuple[str, int], threading.Lock] = {}
         self._jobs: dict[str, Callable[..., object]] = {
             "settle": lambda shard: runtime.bucket_updater.update_present(shard, runtime.clock()),
+            "share": lambda shard, now: self._panels(now).share(shard),
             "forecast": self._forecast,
             "finish": self._finish,
-            "explain": partial(explain_site, runtime.history, self._models),
+            "explain": partial(explain_site, runtime.history, runtime.live_panels, self._models),
             "routes": runtime.routes.plan,
         }
 
@@ -61,17 +62,19 @@ class JobHandlers:
             turn.release()
 
     def _forecast(self, shard: int, now: float) -> object:
+        return run_shard(self._runtime, self._models, self._panels(now), shard)
+
+    def _panels(self, now: float) -> SurroundedPanels:
         if abs(self._runtime.clock() - now) > CYCLE_SECONDS:
             raise DustcastError("the cycle began too long ago, or the clock has been set; only the present is forecast")
-        # The shards of one cycle share what has been read of each other's radars.
+        # The shards of one cycle share what has been read of each other's radars and neighbours.
         with self._lock:
             if self._live.now != now or self._live.settings is not self._runtime.settings:
-                self._live = LivePanels(self._runtime.windows, self._runtime.settings, now)
-            live = self._live
-        return run_shard(self._runtime, self._models, live, shard)
+                self._live = self._runtime.live_panels(now)
+            return self._live
 
     def _finish(self) -> None:
-        self._live = LivePanels(self._runtime.windows, self._runtime.settings, 0)
+        self._live = self._runtime.live_panels(0)
         # Passes that get no truck belong in this cycle's digest.
         try:
             self._runtime.routes.plan()

@@ -150,12 +150,13 @@ class Runtime:
         except OSError as error:
             raise DustcastError(f"cannot use the data folder: {error}") from None
 
-    def import_readings(self, chunks: Iterable[tuple[Kind, pa.Table]]) -> None:
-        """Adds all of the readings to the archive, or none."""
+    def import_readings(self, chunks: Iterable[tuple[Kind, pa.Table]], weather: pa.Table | None = None) -> None:
+        """Adds all of the readings, and of the rows of weather forecasts, to the archive, or none."""
         self.make_data_dir()
         aliases = self.settings.aliases()
         named = ((kind, by_own_names(table, aliases)) for kind, table in chunks)
-        latest = commit_import(self.blobs, self.history, named, self.clock())
+        forecasts = [(self.weather.archive, *part) for part in self.weather.by_shard(weather)] if weather else []
+        latest = commit_import(self.blobs, self.history, named, self.clock(), forecasts)
         self.announcements.announce("imports", "archive")
         # A worker would find the sites by itself, a little later.
         with suppress(*REDIS_ERRORS):

@@ -16,6 +16,6 @@ def hourly(start, issued_at, site=None, **series):
 
 
 def table_of(rows):
-    table, rejected, _ = posted_rows(rows, Settings(), None, 4e9)
-    assert not rejected
+    table, faults = posted_rows(rows, Settings(), None, 4e9)
+    assert not faults.distinct
     return table

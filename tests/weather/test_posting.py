@@ -80,7 +80,7 @@ def test_forecasts_follow_a_rename_come_back_from_a_backup_and_expire(make_servi
     service = make_service(retention={"weather_days": 2})
     runtime = service.runtime
     service.post([{"site": site, "pm25": 9} for site in ("a", "kept")])
-    post(service, hourly(NOON, NOON - HOUR, "a", temperature=[1, 2]) + [ROW])
+    post(service, [*hourly(NOON, NOON - HOUR, "a", temperature=[1, 2]), ROW])
     rename(runtime, "a", "b", "admin")
     assert foreseen(runtime, ["b", "kept"]) == [2, 5] and len(runtime.weather.read(["a"], 0, 2 * NOON)) == 1
 

@@ -45,6 +45,12 @@ def test_csv_as_people_save_it(service, delimiter, end, encoding, charset):
     assert (reading["lane"], reading["volume"], reading["time"].timestamp()) == ("01", 7, T)
 
 
+def test_a_blank_time_is_refused_under_the_sites_own_name_too(make_service):
+    service = make_service(defaults={"fields": {"time": "ts"}})
+    reply = post(service, f"site,ts,pm25,pm10\na,{T},5,\na,,6,".encode(), "text/csv")
+    assert (reply.json()["accepted"], indices(reply)) == (1, [(1, "time")])
+
+
 def test_every_body_may_be_gzipped_in_one_part_or_several(service):
     one = json.dumps({"site": "a", "time": T, "pm25": 5}).encode()
     bodies = {

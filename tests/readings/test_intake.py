@@ -71,6 +71,8 @@ def test_times_land_in_their_bucket(make_service, time, end):
     ("site", "time", "cause", "words"),
     [
         ("a", 45, "too_old", "before 2000"),
+        ("a", "2000-01-01T00:05:00Z", "too_old", "reset"),
+        ("a", "2000-01-20T09:00:00+08:00", "too_old", "reset"),
         ("a", NOON + 365 * 86400, "in_future", "days ahead"),
         ("a", "2026-03-01T20:00:00Z", "in_future", "8 h ahead, in the future; a time-zone mistake"),
         ("a", "2026-02-27T24:30:00+08:00", "bad_time", "not a valid time"),
@@ -144,6 +146,14 @@ def test_any_text_can_be_a_site(service, site):
     service.cycle()
     assert only_bucket(service, site)["pm25"] == 4
     assert service.site(site, "forecast").json()["site"] == site
+
+
+def test_ids_that_look_alike_are_one_site(service):
+    spellings = ["café", "café ", " café\r", "\ufeffcafe\u0301\u3000"]
+    service.post([air(at, site, lane=f"1{' ' * at}", volume=1) for at, site in enumerate(spellings, 1)], "traffic")
+    assert [site["id"] for site in service.http.get("/v1/sites").json()["sites"]] == ["café"]
+    assert only_bucket(service, "café ")["volume"] == 4
+    assert [lane["lane"] for lane in service.site("café ", "diagnostics").json()["lanes"]] == ["1"]
 
 
 def test_the_quick_and_the_careful_parser_agree(service):

@@ -93,6 +93,21 @@ def test_nothing_is_acknowledged_until_it_is_durable(tmp_path, broker, caplog):
             assert stored(runtime) == 45
 
 
+def test_a_message_without_a_time_that_is_delivered_again_counts_once(make_runtime, broker, monkeypatch):
+    runtime = make_runtime(mqtt=broker.settings, limits={"body_bytes": 1000})
+    with monkeypatch.context() as patch:
+        patch.setattr("paho.mqtt.client.Client.ack", lambda *_: None)
+        with serving(runtime):
+            broker.await_subscriptions(1)
+            broker.send("dustcast/air", *[{"site": "a", "pm25": 1}] * 3)
+            eventually(lambda: stored(runtime) == 3)
+    runtime.clock.now += 5
+    with serving(runtime) as service:
+        broker.send("dustcast/air", readings(100))
+        eventually(lambda: broker.acknowledged == 4 and "body_bytes" in service.http.get("/v1/rejections").text)
+        assert stored(runtime) == 3
+
+
 def test_processes_take_turns_and_come_back_after_the_broker_does(make_runtime, broker):
     runtime, timeless = make_runtime(mqtt=broker.settings), [{"site": "a", "pm25": 1}] * 10
     with ExitStack() as first:

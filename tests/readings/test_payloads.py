@@ -4,7 +4,7 @@ import logging
 import httpx
 import pytest
 
-from tests.support.service import NOON
+from tests.support.service import NOON, eventually
 
 
 def community(**values):
@@ -111,6 +111,49 @@ def test_airgradient_is_let_in_by_serial_only_where_that_is_allowed(make_service
     assert [post("aabb"), post("ccdd"), post("eeff")] == [200, 401, 401]
     assert values(service, "park") == {"pm25": 9, "pm10": 11, "temperature": -1}
     assert httpx.get(f"{service.url}/sensors/airgradient:aabb/one/config").json() == {}
+
+
+@pytest.mark.parametrize(
+    ("sent", "stored"),
+    [
+        ({"atmp": 6.5, "atmpCompensated": 1.9, "rhum": 60, "rhumCompensated": 82.9}, (1.9, 82.9)),
+        ({"atmp": 5, "rhum": 60, "model": "O-1PST"}, (-0.103, 82.88)),
+        ({"atmp": 20, "rhum": 90, "channels": {"1": {}, "2": {"atmp": 20}}}, (18.507, 100)),
+        ({"atmp": 5, "rhum": 60, "model": "I-9PSL"}, (5, 60)),
+    ],
+)
+def test_airgradients_climate_is_corrected_once_and_only_outdoors(service, sent, stored):
+    send(service, "airgradient", sent, site="a")
+    assert tuple(values(service, "a").values()) == pytest.approx(stored)
+
+
+def test_a_particle_count_is_not_taken_for_a_mass(service):
+    counts = {"durP1": "447611", "ratioP1": "1.49", "P1": "775", "durP2": "89000", "ratioP2": "0.3", "P2": "156"}
+    refused = send(service, "sensor-community", community(**counts))
+    assert (refused.status_code, "count of particles" in refused.json()["detail"]) == (422, True)
+    assert send(service, "sensor-community", community(**counts, SDS_P1="9", SDS_P2="4")).json()["rejected"] == []
+    assert values(service, "esp8266-77") == {"pm25": 4, "pm10": 9}
+
+
+def test_an_uplinks_stated_units_are_converted_and_assumed_ones_shown(service):
+    stated = {"temperature": {"value": 50, "unit": "°F"}, "no2": {"value": 0.02, "unit": "mg/m3"}}
+    decoded = stated | {"pressure": 1013, "o3": 0.04, "windSpeed": 3, "pm10": {"value": 1, "unit": "pcs"}}
+    receipt = send(service, "the-things-stack", stack(decoded)).json()
+    assert values(service, "node-1") == {"no2": 20, "temperature": 10, "pressure": 101.3, "wind_speed": 3}
+    assert [(each["field"], "unit" in each["reason"]) for each in receipt["rejected"]] == [("o3", True), ("pm10", True)]
+    assert receipt["assumed_units"] == {"pressure": "hPa", "wind_speed": "m/s"}
+    shown = eventually(lambda: service.site("node-1", "diagnostics").json()["assumed_units"])
+    assert shown == receipt["assumed_units"]
+
+
+def test_the_items_of_a_list_go_by_their_names_or_places(make_service):
+    fields = {"pm10": "messages.Dust", "pm25": "raw.1", "humidity": "probes.0.rh.value"}
+    service = make_service(defaults={"fields": fields, "ignore_fields": ["raw"]})
+    named = {"Air Temperature": 1.8, "Dust": 60, "Barometric Pressure": 99_800}
+    messages = [[{"measurementId": "1", "type": name, "measurementValue": value}] for name, value in named.items()]
+    decoded = {"messages": messages, "raw": [0, 22], "probes": [{"rh": {"value": 0.5, "unit": "fraction"}}]}
+    assert send(service, "chirpstack", chirp(decoded)).json()["rejected"] == []
+    assert values(service, "0101") == {"pm25": 22, "pm10": 60, "temperature": 1.8, "humidity": 50, "pressure": 99.8}
 
 
 def test_airgradient_never_gets_429(make_service):

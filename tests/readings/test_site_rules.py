@@ -6,7 +6,7 @@ import pytest
 
 from dustcast.buckets.history_panels import panels_from_history, panels_from_readings
 from dustcast.buckets.panels import LivePanels
-from dustcast.store.db import SHARDS, shard_of
+from dustcast.store.db import SHARDS, shard_key, shard_of
 from dustcast_models.data.counters import WRAP, difference
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.readings import conform, from_seconds
@@ -62,7 +62,7 @@ def test_a_calibration_starts_at_local_midnight_and_leaves_raw_values(make_servi
         assert column(service, "mast", "pm25") == [20, 6]
         assert (column(service, "fed", "pm25"), column(service, "fed", "wind_direction")) == ([10, 10], [10, 10])
         if rebuilt:
-            runtime.windows.drop(shard_of("mast"))
+            runtime.db.client.delete(shard_key(shard_of("mast"), "windows"))
         settle_all(service)
         live = LivePanels(runtime.windows, runtime.settings, service.clock())
         assert live.of(shard_of("mast"))[0].recent("pm25", 5)[0, :2].tolist() == [20, 6]

@@ -19,10 +19,11 @@ class Load:
 
 
 def sample_readings(sites):
-    """One reading of all 14 air fields from each site."""
+    """One reading of 14 air fields from each site."""
     rows = District(size=sites, lanes=0).readings(NOON, NOON + 60)["air"].to_pylist()
     return [
-        (f"load-{number}", {name: round(row[name], 2) for name in FIELDS["air"]}) for number, row in enumerate(rows)
+        (f"load-{number}", {name: round(row[name], 2) for name in FIELDS["air"] if name != "tsp"})
+        for number, row in enumerate(rows)
     ]
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import resource
 import socket
 from collections import defaultdict
 from contextlib import suppress
@@ -31,10 +30,6 @@ def bind(settings: Hj212Settings, service_host: str) -> socket.socket:
     except OSError as error:
         raise DustcastError(f"cannot listen for HJ 212 on {host}:{settings.port}: {error.strerror}") from None
     listening.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _READ_BYTES)
-    # Each connection is a file, and the usual allowance is 1,024 of them.
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = min(soft + settings.connections, hard if hard != resource.RLIM_INFINITY else 2**20)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
     return listening
 
 

@@ -40,6 +40,7 @@ services:
     user: redis
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?set REDIS_PASSWORD in .env}
+    entrypoint: [sh, /start-redis.sh]
     command:
       - redis-server
       - --requirepass
@@ -52,7 +53,7 @@ services:
       - noeviction
       - --save
       - ""
-    volumes: [redis:/data]
+    volumes: [redis:/data, ./deploy/kubernetes/start-redis.sh:/start-redis.sh:ro]
     networks: [store]
     healthcheck:
       <<: *often

@@ -8,6 +8,8 @@ images:
 configMapGenerator:
   - name: dustcast
     files: [dustcast.toml]
+  - name: dustcast-redis
+    files: [start-redis.sh]
 patches:
   - path: pod.yaml
     target: {kind: Deployment}

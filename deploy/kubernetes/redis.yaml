@@ -16,6 +16,7 @@ spec:
       containers:
         - name: redis
           image: valkey/valkey:8
+          command: [sh, /start/start-redis.sh]
           args: [valkey-server, --appendonly, "yes", --appendfsync, always, --requirepass, $(REDIS_PASSWORD)]
           env:
             - name: REDIS_PASSWORD
@@ -31,6 +32,9 @@ spec:
             requests: {cpu: 250m, memory: 2Gi}
           volumeMounts:
             - {name: data, mountPath: /data}
+            - {name: start, mountPath: /start}
+      volumes:
+        - {name: start, configMap: {name: dustcast-redis}}
   volumeClaimTemplates:
     - metadata: {name: data}
       spec:

@@ -84,6 +84,58 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'dustcast_storage_up', values: 1x59 0x9}
+    alert_rule_test:
+      - {alertname: DustcastStorageDown, eval_time: 59m}
+      - alertname: DustcastStorageDown
+        eval_time: 66m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: "The stored files cannot be reached, so no cycle can run."
+              runbook: docs/operators/monitoring.md#dustcaststoragedown
+
+  - interval: 1m
+    input_series:
+      - {series: 'dustcast_damaged_files', values: 0x59 1x9}
+    alert_rule_test:
+      - {alertname: DustcastFilesDamaged, eval_time: 59m}
+      - alertname: DustcastFilesDamaged
+        eval_time: 66m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "Stored files were found damaged; run dustcast check."
+              runbook: docs/operators/monitoring.md#dustcastfilesdamaged
+
+  - interval: 1m
+    input_series:
+      - {series: 'dustcast_damaged_records_total', values: 0x59 1x9}
+    alert_rule_test:
+      - {alertname: DustcastRecordsDamaged, eval_time: 59m}
+      - alertname: DustcastRecordsDamaged
+        eval_time: 66m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "Damaged records were dropped from Redis."
+              runbook: docs/operators/monitoring.md#dustcastrecordsdamaged
+
+  - interval: 1m
+    input_series:
+      - {series: 'dustcast_retention_held', values: 0x59 1x9}
+    alert_rule_test:
+      - {alertname: DustcastClockLeapt, eval_time: 59m}
+      - alertname: DustcastClockLeapt
+        eval_time: 66m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "The clock has leapt forward by days, so nothing expires for a week."
+              runbook: docs/operators/monitoring.md#dustcastclockleapt
+
+  - interval: 1m
+    input_series:
       - {series: 'dustcast_settings_ok', values: 1x59 0x9}
     alert_rule_test:
       - {alertname: DustcastSettingsRefused, eval_time: 59m}

@@ -130,6 +130,35 @@ groups:
           summary: The data folder's disk is over 90% full.
           runbook: docs/operators/monitoring.md#dustcastdiskfilling
 
+      - alert: DustcastStorageDown
+        expr: dustcast_storage_up == 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: The stored files cannot be reached, so no cycle can run.
+          runbook: docs/operators/monitoring.md#dustcaststoragedown
+
+      - alert: DustcastFilesDamaged
+        expr: max(dustcast_damaged_files) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: Stored files were found damaged; run dustcast check.
+          runbook: docs/operators/monitoring.md#dustcastfilesdamaged
+
+      - alert: DustcastRecordsDamaged
+        expr: max(increase(dustcast_damaged_records_total[1h])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: Damaged records were dropped from Redis.
+          runbook: docs/operators/monitoring.md#dustcastrecordsdamaged
+
+      - alert: DustcastClockLeapt
+        expr: max(dustcast_retention_held) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: The clock has leapt forward by days, so nothing expires for a week.
+          runbook: docs/operators/monitoring.md#dustcastclockleapt
+
   - name: dustcast-forecasts
     rules:
       - alert: DustcastNoForecasts

@@ -2,7 +2,8 @@ import zipfile
 
 import pytest
 
-from dustcast.operations.backup import back_up, restore
+from dustcast.operations.backup import back_up
+from dustcast.operations.restore import restore
 from dustcast.store.db import shard_key, shard_of
 from dustcast_models.errors import DustcastError
 from tests.support.service import NOON, runtime_for

@@ -128,5 +128,5 @@ def test_the_kubernetes_manifests_build():
     assert all(pod["securityContext"]["runAsNonRoot"] for pod in pods.values())
     for role in ("api", "worker"):
         assert f"--role={role}" in pods[f"dustcast-{role}"]["containers"][0]["args"]
-    [config] = [each["data"]["dustcast.toml"] for each in objects if each["kind"] == "ConfigMap"]
+    [config] = [each["data"]["dustcast.toml"] for each in objects if "dustcast.toml" in each.get("data", {})]
     assert Settings(**tomllib.loads(config)).host == "0.0.0.0"

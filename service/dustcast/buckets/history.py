@@ -61,9 +61,12 @@ class Pending:
         """Whether there is work in the archive itself, which may be years of history."""
         return bool(self.reshaped or self.unsmoothed or self.unmade)
 
+    @property
+    def needs_repair(self) -> bool:
+        return self.checkpoint.unsaved or self.gaps != self.checkpoint.gaps or bool(self.unmade)
+
     def __bool__(self) -> bool:
-        unsaved = self.checkpoint.unsaved or self.gaps != self.checkpoint.gaps
-        return bool(self.tail.readings) or self.beyond_log or unsaved
+        return bool(self.tail.readings) or self.beyond_log or self.needs_repair
 
 
 class History:

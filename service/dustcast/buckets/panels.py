@@ -41,18 +41,21 @@ def panels_of(settings: Settings, buckets: pa.Table, sites: Collection[str]) -> 
     return [assemble(settings, panel, sources) for panel in measured_panels(settings, own)]
 
 
-def site_panel(history: History, site: str, span: range, *, trim: bool = False) -> Panel:
-    """One site over a range of its grid's bucket numbers, with every reading that has been acknowledged.
+def site_panel(history: History, site: str, span: range) -> Panel:
+    """One site over a range of its grid's bucket numbers, with every reading that has been acknowledged."""
+    return panel_of_site(history.settings, site_buckets(history, site, span), site, span)
 
-    With `trim`, the panel leaves out the empty buckets at either end.
-    """
-    settings = history.settings
-    grid, feeding = settings.site(site).grid, feeders(settings, [site])
-    buckets = history.buckets({site} | feeding, int(grid.start(span.start)), int(grid.start(span.stop)))
-    if trim:
-        indices = grid.index(seconds(buckets["end"]) - 1)
-        span = range(indices.min(), indices.max() + 1) if len(indices) else range(0)
-    sources = measured_panels(settings, buckets) if feeding else []
+
+def site_buckets(history: History, site: str, span: range) -> pa.Table:
+    """Its own, and those of the sites that feed it."""
+    grid, feeding = history.settings.site(site).grid, feeders(history.settings, [site])
+    return history.buckets({site} | feeding, int(grid.start(span.start)), int(grid.start(span.stop)))
+
+
+def panel_of_site(settings: Settings, buckets: pa.Table, site: str, span: range) -> Panel:
+    grid, ends = settings.site(site).grid, seconds(buckets["end"])
+    buckets = buckets.filter((ends > grid.start(span.start)) & (ends <= grid.start(span.stop)))
+    sources = measured_panels(settings, buckets) if feeders(settings, [site]) else []
     return assemble(settings, Panel.from_buckets(buckets, grid, [site], span), sources)
 
 

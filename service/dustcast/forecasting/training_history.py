@@ -81,7 +81,9 @@ class TrainingHistory:
         while _filled_steps(panels) < _SITE_BUCKETS // 4:
             earliest = extent is None or start < extent.earliest
             try:
-                panels = panels_from_history(self.history, self.clock(), chosen, start, until) + panels
+                found = panels_from_history(self.history, self.clock(), chosen, start, until)
+                # Stray readings from a wrong clock teach nothing, and would each cost a year of empty buckets.
+                panels = [panel for panel in found if not panels or _has_runs(panel)] + panels
             except NoReadingsError:
                 if earliest and not panels:
                     raise
@@ -114,6 +116,11 @@ class TrainingHistory:
             return rows, [min(times), max(times)] if times else []
 
         return Watched(self.announcements, "archive", read, seconds=3600)
+
+
+def _has_runs(panel: Panel) -> bool:
+    filled = panel.channel("air_count") > 0
+    return bool((filled[:, 2:] & filled[:, 1:-1] & filled[:, :-2]).any())
 
 
 def _filled_steps(panels: list[Panel]) -> int:

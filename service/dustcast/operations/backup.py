@@ -1,84 +1,82 @@
 """A backup is one ZIP file: what is in Redis, every stored file, and the admin key."""
 
-import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
+from dustcast.operations.check import damage_so_far
 from dustcast.operations.runtime import Runtime
 from dustcast.store.archive import IMPORTS, ROOT
-from dustcast.store.blobs import Blobs, whole_file
-from dustcast.store.db import REDIS_ERRORS
-from dustcast.store.snapshot import Dumped, drop_keys, dump_keys, holds_data, load_keys
+from dustcast.store.blobs import DAMAGED, Blobs, move_durably, whole_file
+from dustcast.store.snapshot import dump_keys, names_sites
+from dustcast.store.verifying import BAD_ZIP, fault_of, stored_files
 from dustcast_models.errors import DustcastError
 
-_FORMAT = b"dustcast backup 1"
-# In the order of copying, so that no file refers to something that was stored too late to be copied.
-_FOLDERS = (f"{ROOT}/ledgers", IMPORTS, f"{ROOT}/air", f"{ROOT}/traffic", ROOT, "models", "keys", "sites")
-_FILE_NAME = re.compile(r"files/((?:archive|models|keys|sites)(?:/\w[\w.+=-]*)+)")
+FORMAT = b"dustcast backup 2"
+MADE_AT = "made_at"
+
+# These are copied first and in this order, so that no file refers to something that was stored too late to be copied.
+_FIRST = (f"{ROOT}/ledgers", IMPORTS, f"{ROOT}/air", f"{ROOT}/traffic")
 
 
 def back_up(runtime: Runtime, path: Path) -> int:
-    """Holds all that was acknowledged before it began, and stops nothing. Returns the number of files."""
-    copied: set[str] = set()
-    with runtime.redis_running(), whole_file(path, 0o600) as file, zipfile.ZipFile(file, "w") as backup:
-        backup.comment = _FORMAT
-        # Redis comes first: what leaves it meanwhile arrives in the files.
-        for number, dumped in enumerate(dump_keys(runtime.db)):
-            backup.writestr(f"redis/{number}", msgspec.msgpack.encode(dumped))
-        for name, data in _files(runtime.blobs, copied):
-            backup.writestr(f"files/{name}", data)
-        if runtime.admin_key_file.exists():
-            backup.write(runtime.admin_key_file, "admin.key")
+    """Holds all that was acknowledged before it began, and stops nothing. Returns the number of files.
+
+    The file at `path` is replaced only by a backup that has been read back, and that lacks nothing.
+    """
+    draft, copied, damaged = path.with_name(f"{path.stem}.incomplete{path.suffix}"), set[str](), set[str]()
+    with runtime.redis_running(), whole_file(draft, 0o600) as file:
+        with zipfile.ZipFile(file, "w") as backup:
+            backup.comment = FORMAT
+            backup.writestr(MADE_AT, str(runtime.clock()))
+            # Redis comes first: what leaves it meanwhile arrives in the files.
+            for number, dumped in enumerate(dump_keys(runtime.db)):
+                backup.writestr(f"redis/{number}", dumped)
+            for name, data in _files(runtime.blobs, copied):
+                backup.writestr(f"files/{name}", data)
+                if not name.startswith(f"{DAMAGED}/") and fault_of(name, data):
+                    damaged.add(name)
+            if runtime.admin_key_file.exists():
+                backup.write(runtime.admin_key_file, "admin.key")
+        with zipfile.ZipFile(file) as backup:
+            if backup.testzip():
+                raise DustcastError(f"the backup did not read back as it was written; check the disk of {path}")
+            _refuse_less(runtime, _parts_of(backup), path)
+        damaged.update(damage_so_far(runtime).lost)
+    if damaged:
+        raise DustcastError(
+            f"these files are damaged:{listed(sorted(damaged))}\nThe rest is saved in {draft}, and {path} is as it "
+            "was, since it may hold sound copies. Run `dustcast check`."
+        )
+    move_durably(draft, path)
     return len(copied)
 
 
-def restore(runtime: Runtime, path: Path) -> int:
-    """Into a stopped service with no data. If it fails, the service is left with none."""
-    try:
-        with zipfile.ZipFile(path) as backup:
-            if backup.comment != _FORMAT:
-                raise DustcastError(f"{path} is not a backup that this version of dustcast can read")
-            if damaged := backup.testzip():
-                raise DustcastError(f"{path} is damaged at {damaged}; nothing was restored")
-            runtime.make_data_dir()
-            with runtime.redis_running():
-                return _restore(runtime, backup)
-    except zipfile.BadZipFile as error:
-        raise DustcastError(f"{path} is not a backup, or is cut short: {error}") from None
+def listed(lines: list[str]) -> str:
+    return "".join(f"\n  {line}" for line in lines)
 
 
-def _restore(runtime: Runtime, backup: zipfile.ZipFile) -> int:
-    if runtime.stats.workers():
-        raise DustcastError("the service is running; stop it before restoring")
-    if holds_data(runtime.db) or runtime.blobs.walk(ROOT):
-        raise DustcastError("there is data here already; restore into a new --data-dir, and an empty Redis")
-    files = {member: found[1] for member in backup.namelist() if (found := _FILE_NAME.fullmatch(member))}
-    try:
-        drop_keys(runtime.db)
-        if runtime.settings.redis_url is None:
-            runtime.unarchived_marker.touch()
-        for member, name in files.items():
-            runtime.blobs.put(name, backup.read(member))
-        for member in backup.namelist():
-            if member.startswith("redis/"):
-                load_keys(runtime.db, msgspec.msgpack.decode(backup.read(member), type=Dumped))
-        if "admin.key" in backup.namelist():
-            runtime.admin_key_file.touch(mode=0o600)
-            runtime.admin_key_file.write_bytes(backup.read("admin.key"))
-    except BaseException as error:
-        for name in files.values():
-            runtime.blobs.delete(name)
-        drop_keys(runtime.db)
-        if isinstance(error, (msgspec.DecodeError, *REDIS_ERRORS)):
-            raise DustcastError(
-                f"the backup's keys could not be loaded into this Redis, which may be too old: {error}; "
-                "nothing was restored"
-            ) from None
-        raise
-    return len(files)
+def _refuse_less(runtime: Runtime, parts: set[str], path: Path) -> None:
+    """A command that was given the wrong folder, or not the service's Redis, finds little or nothing."""
+    advice = f"is {runtime.blobs.path('')} the service's data, and is its --config given?"
+    if not parts:
+        raise DustcastError(f"there is nothing to back up; {advice}")
+    earlier: set[str] = set()
+    with suppress(*BAD_ZIP, FileNotFoundError), zipfile.ZipFile(path) as backup:
+        earlier = _parts_of(backup)
+    if lacking := ", ".join(sorted(earlier - parts)):
+        raise DustcastError(f"{path} holds what this backup would lack ({lacking}); {advice} If so, use another name")
+
+
+def _parts_of(backup: zipfile.ZipFile) -> set[str]:
+    parts = set()
+    for name in backup.namelist():
+        if name.startswith("redis/") and names_sites(backup.read(name)):
+            parts.add("sites in Redis")
+        elif name.startswith("files/") and (top := name.split("/")[1]) != DAMAGED:
+            parts |= {top} if name.endswith(".parquet") or not name.startswith(f"files/{ROOT}/") else set()
+    return parts
 
 
 def _files(blobs: Blobs, copied: set[str]) -> Iterator[tuple[str, bytes]]:
@@ -86,8 +84,8 @@ def _files(blobs: Blobs, copied: set[str]) -> Iterator[tuple[str, bytes]]:
     complete = False
     while not complete:
         complete, imports = True, blobs.names(IMPORTS)
-        for folder in _FOLDERS:
-            for name in blobs.walk(folder):
+        for folder in (*_FIRST, None, DAMAGED):
+            for name in stored_files(blobs, folder):
                 if name not in copied:
                     data = blobs.get(name)
                     complete &= data is not None

@@ -20,6 +20,7 @@ from starlette.types import ASGIApp
 
 from dustcast.core.children import Supervised
 from dustcast.core.supervision import Supervisor
+from dustcast.operations.restore import require_finished
 from dustcast.operations.runtime import Runtime
 from dustcast.server.admin_key import usable_admin_key
 from dustcast.server.connections import LimitedConnection, allow_more_files
@@ -58,6 +59,12 @@ def running(runtime: Runtime, role: Role = "all") -> Iterator[str | None]:
     for doubt in unknown_variables():
         log.warning("%s", doubt)
     runtime.make_data_dir()
+    runtime.blobs.make_root()
+    # Shared storage may be down for a while, as may Redis.
+    with suppress(OSError):
+        require_finished(runtime)
+        # Without its edits, the service would send trucks to sites that are under maintenance.
+        runtime.site_edits.load()
     if role != "worker":
         # Before the slow part, since whoever started the service may be waiting to read it.
         usable_admin_key(runtime)

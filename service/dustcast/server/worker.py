@@ -132,6 +132,7 @@ def main(order_file: int) -> None:
     config = Path(named) if named else None
     try:
         runtime = Runtime(settings_of(table, config, data_dir=Path(data_dir)), config=config)
+        runtime.blobs.require_root()
         runtime.current.resume(table)
         work(runtime)
     except DustcastError as error:

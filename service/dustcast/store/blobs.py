@@ -60,6 +60,15 @@ class Blobs:
         finally:
             self.require_folders(name)
 
+    def make_root(self) -> None:
+        if self.local:
+            Path(self._root).mkdir(parents=True, exist_ok=True)
+
+    def require_root(self) -> None:
+        """For a process that starts after the service has, and so has seen nothing yet."""
+        if self.local and not Path(self._root).is_dir():
+            raise DustcastError(f"the folder {self._root} has gone; put it back")
+
     def require_folders(self, name: str = "") -> None:
         """A folder that has been seen and is gone was moved or unmounted. It must not pass for empty, or be made anew.
 
@@ -144,6 +153,11 @@ def whole_file(path: Path, mode: int = 0o666, *, replace: bool = True) -> Iterat
     finally:
         partial.unlink(missing_ok=True)
     _sync_entry(path)
+
+
+def move_durably(path: Path, to: Path) -> None:
+    path.replace(to)
+    _sync_entry(to)
 
 
 def _write_durably(path: Path, data: bytes | pa.Buffer) -> None:

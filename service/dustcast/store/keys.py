@@ -7,9 +7,10 @@ import time
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from dustcast.store.blobs import Blobs, whole_file
+from dustcast.store.damage import set_aside
 from dustcast_models.errors import DustcastError
 
 Role = Literal["gateway", "read", "operator", "admin"]
@@ -35,6 +36,10 @@ class Access(BaseModel, frozen=True):
 def digest_of(key: str) -> str:
     # Keys are long and random, so a slow password hash would add nothing.
     return hashlib.sha256(key.encode(errors="replace")).hexdigest()
+
+
+def is_key_file(name: str) -> bool:
+    return name.startswith(f"{_FOLDER}/") and name.endswith(".json")
 
 
 def new_key() -> str:
@@ -72,7 +77,7 @@ class Keys:
         if access := self.remembered(digest):
             return access
         began = time.monotonic()
-        if access := self._load(f"{digest}.json"):
+        if access := self._load(f"{_FOLDER}/{digest}.json"):
             self._recent[digest] = (began + CACHE_SECONDS, access)
         return access
 
@@ -83,17 +88,29 @@ class Keys:
         return key, access
 
     def all(self) -> list[Access]:
-        found = (self._load(name) for name in self._blobs.names(_FOLDER))
+        found = map(self._load, self._files())
         return sorted((access for access in found if access), key=lambda access: access.created_at)
 
     def revoke(self, key_id: str) -> None:
-        """Returns once no process can still accept the key."""
-        files = [name for name in self._blobs.names(_FOLDER) if name[:12] == key_id]
+        """Returns once no process can still accept the key. A note stays, so that a restore does not bring it back."""
+        files = [name for name in self._files() if name.removeprefix(f"{_FOLDER}/")[:12] == key_id]
         if not files:
             raise DustcastError("no key has that id; `dustcast keys list` shows them")
-        self._blobs.delete(f"{_FOLDER}/{files[0]}")
+        self._blobs.put(f"{files[0]}.revoked", b"")
+        self._blobs.delete(files[0])
         time.sleep(CACHE_SECONDS)
 
+    def is_revoked(self, key_file: str) -> bool:
+        return self._blobs.get(f"{key_file}.revoked") is not None
+
+    def _files(self) -> list[str]:
+        return list(filter(is_key_file, self._blobs.walk(_FOLDER)))
+
     def _load(self, name: str) -> Access | None:
-        stored = self._blobs.get(f"{_FOLDER}/{name}")
-        return Access.model_validate_json(stored) if stored else None
+        if (stored := self._blobs.get(name)) is None:
+            return None
+        try:
+            return Access.model_validate_json(stored)
+        except ValidationError:
+            set_aside(self._blobs, name, stored, "it does not say what the key may do")
+            return None

@@ -1,12 +1,14 @@
 """The Redis server that the service runs for itself when none is configured."""
 
 import hashlib
+import logging
 import os
 import shutil
 import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote
@@ -14,8 +16,12 @@ from urllib.parse import quote
 from filelock import FileLock, Timeout
 
 from dustcast.core.children import Supervised
+from dustcast.store.blobs import DAMAGED
 from dustcast.store.db import Database
+from dustcast.store.stats import Stats
 from dustcast_models.errors import DustcastError
+
+log = logging.getLogger(__name__)
 
 _LONGEST_SOCKET_PATH = 100
 _NO_SERVER = """no redis-server or valkey-server was found. Do one of these:
@@ -62,9 +68,10 @@ def private_redis(data_dir: Path) -> Iterator[Supervised]:
         lock.acquire(timeout=2)
     except Timeout:
         raise DustcastError(f"another dustcast is using {data_dir}; stop it, or choose another --data-dir") from None
-    server = Supervised("Redis", command, cwd=folder, stdout=subprocess.DEVNULL)
+    database = Database(private_url(data_dir))
+    mend = partial(_cut_torn_tail, command[0], folder)
+    server = Supervised("Redis", command, Stats(database).note_failing, mend, cwd=folder, stdout=subprocess.DEVNULL)
     try:
-        database = Database(private_url(data_dir))
         while not database.reachable():
             if server.process.poll() is not None:
                 raise DustcastError(f"Redis did not start; see {folder / 'redis.log'}")
@@ -78,6 +85,30 @@ def private_redis(data_dir: Path) -> Iterator[Supervised]:
     finally:
         server.stop(timeout=30)
         lock.release()
+
+
+def _cut_torn_tail(program: str, folder: Path) -> None:
+    """A power cut can leave bytes that are no command at the end of the append-only file."""
+    files = folder / "appendonlydir"
+    last = max(files.glob("*.incr.aof"), key=lambda path: int(path.name.split(".")[2]), default=None)
+
+    def check(*options: str) -> bool:
+        # Under this name, the program of either server is the checker.
+        command = ["redis-check-aof", *options, str(last)]
+        return (
+            subprocess.run(command, executable=program, input=b"y\n", capture_output=True, check=False).returncode == 0
+        )
+
+    if last is None or check():
+        return
+    copy = folder.parent / DAMAGED / folder.name / f"{int(time.time())}-{last.name}"
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(last, copy)
+    if not check("--fix"):
+        copy.unlink()
+        return
+    cut = copy.stat().st_size - last.stat().st_size
+    log.error("%s was torn, so its last %d bytes were cut off; a copy is in %s", last, cut, copy)
 
 
 def _socket_path(data_dir: Path) -> Path:

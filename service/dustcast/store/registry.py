@@ -5,11 +5,9 @@ of its own, which training never writes, so no race between processes can undo i
 """
 
 import io
-import logging
 import re
 import secrets
 import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,12 +16,12 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from dustcast.store.blobs import Blobs
+from dustcast.store.damage import keep_copy
 from dustcast.store.model_records import Attempt, Version
+from dustcast.store.verifying import BAD_ZIP
 from dustcast_models.errors import DustcastError
 from dustcast_models.forecasters.storage import load_forecaster, save_forecaster
 from dustcast_models.modelling.forecaster import Forecaster
-
-log = logging.getLogger(__name__)
 
 _ROOT = "models/v1"
 _VERSIONS = f"{_ROOT}/versions"
@@ -79,7 +77,8 @@ class Registry:
         with TemporaryDirectory() as folder:
             try:
                 zipfile.ZipFile(io.BytesIO(packed)).extractall(folder)
-            except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+            except BAD_ZIP as error:
+                keep_copy(self._blobs, f"{_VERSIONS}/{version_id}.zip", packed)
                 raise DustcastError(f"the file of model {version_id} is damaged ({error})") from None
             return load_forecaster(Path(folder), device)
 
@@ -135,6 +134,8 @@ class Registry:
 
     def prune(self, step: int, keep: int) -> None:
         """Keeps the newest `keep` of the step, the one that serves and the few before it."""
+        if self.selection(step).lost:
+            return
         older = [version.id for version in self.versions() if version.recipe.step_minutes == step][keep:]
         unwanted = set(older) - set(self.selection(step).line[: 1 + _ROLLBACKS])
         files = self._files()
@@ -177,7 +178,7 @@ class Registry:
         try:
             return None if stored is None else kind.model_validate_json(stored)
         except ValidationError:
-            log.error("%s is damaged, and is ignored", name)
+            keep_copy(self._blobs, name, stored or b"")
             return if_damaged
 
     def _write(self, name: str, record: BaseModel) -> None:

@@ -22,7 +22,8 @@ for at = 4, #ARGV, 2 do
   local function name(note) return note.kind .. ' ' .. note.cause .. ' ' .. note.field end
   local newest = notes[1].last_at
   for _, note in ipairs(notes) do fresh[name(note)] = note end
-  for _, old in ipairs(cjson.decode(redis.call('HGET', KEYS[1], site) or '[]')) do
+  local sound, held = pcall(cjson.decode, redis.call('HGET', KEYS[1], site) or '[]')
+  for _, old in ipairs(sound and type(held) == 'table' and held or {}) do
     local again = fresh[name(old)]
     if old.last_at > newest - seconds then
       if again then again.count = again.count + old.count else notes[#notes + 1] = old end
@@ -84,7 +85,11 @@ class Rejections:
 
 
 def _recent(packed: bytes | None, now: float) -> list[Note]:
-    return [note for note in _decode(packed or b"[]") if note.last_at > now - KEPT_SECONDS]
+    try:
+        return [note for note in _decode(packed or b"[]") if note.last_at > now - KEPT_SECONDS]
+    except ValueError:
+        # Damaged notes are replaced by the next, or expire.
+        return []
 
 
 def _keys(shard: int) -> tuple[str, str]:

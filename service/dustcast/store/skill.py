@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 
+from dustcast.store.damage import note_damaged_record
 from dustcast.store.db import SHARDS, Database, shard_key, shard_of
 from dustcast_models.data.arrays import Bools, Floats, Ints
 from dustcast_models.data.channels import POLLUTANTS
@@ -42,6 +44,7 @@ Judge = Callable[[np.ndarray], tuple[Bools, Floats]]
 
 # No window reaches further back, so the truth of an older forecast will never be seen.
 _ABANDONED_SECONDS = 14 * DAY
+_UNSOUND = (ValueError, IndexError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)
@@ -82,15 +85,11 @@ class SkillStore:
         for key, _ in places:
             pipeline.hkeys(key)
         for (key, step), names in zip(places, pipeline.execute(), strict=True):
-            fields = {name: parts[1] for name, parts in _fields(names, "sums").items() if parts[0] >= since // DAY}
-            if not fields:
-                continue
-            listed, *blocks = self._db.client.hmget(key, ["sites", *fields])
-            sites = json.loads(listed or "[]")
-            totals: dict[int, Floats] = {}
-            for target, block in zip(fields.values(), blocks, strict=True):
-                totals[target] = totals.get(target, 0) + _unpack_sums(block, len(sites), step)
-            yield from (Sums(step, POLLUTANTS[target], sites, values) for target, values in sorted(totals.items()))
+            try:
+                yield from self._sums_in(key, step, names, since)
+            except _UNSOUND:
+                if not self._drop_if_damaged(key, step):
+                    raise
 
     def note_failures(self, shard: int, sites: Sequence[str], failures: Mapping[str, str]) -> None:
         """Of `sites`, those for which the model has just failed, and why."""
@@ -109,6 +108,17 @@ class SkillStore:
         for step in LEADS:
             self._change(shard_of(site), step, lambda page: page.forget(site))
 
+    def _sums_in(self, key: str, step: int, names: list[bytes], since: float) -> list[Sums]:
+        fields = {name: parts[1] for name, parts in _fields(names, "sums").items() if parts[0] >= since // DAY}
+        if not fields:
+            return []
+        listed, *blocks = self._db.client.hmget(key, ["sites", *fields])
+        sites = json.loads(listed or "[]")
+        totals: dict[int, Floats] = {}
+        for target, block in zip(fields.values(), blocks, strict=True):
+            totals[target] = totals.get(target, 0) + _unpack_sums(block, len(sites), step)
+        return [Sums(step, POLLUTANTS[target], sites, values) for target, values in sorted(totals.items())]
+
     def _change(self, shard: int, step: int, change: Callable[["_Page"], None]) -> None:
         key = _key(shard, step)
 
@@ -117,7 +127,31 @@ class SkillStore:
             change(page)
             page.commit()
 
-        self._db.client.transaction(attempt, key)
+        try:
+            self._db.client.transaction(attempt, key)
+        except _UNSOUND:
+            if not self._drop_if_damaged(key, step):
+                raise
+            self._db.client.transaction(attempt, key)
+
+    def _drop_if_damaged(self, key: str, step: int) -> bool:
+        stored = self._db.client.hgetall(key)
+        try:
+            sites = msgspec.json.decode(stored.get(b"sites", b"[]"), type=list[str])
+            for name in _fields(stored, "sums"):
+                _unpack_sums(stored[name], len(sites), step)
+            awaited = np.concatenate(
+                [np.frombuffer(stored.get(name, b""), AWAITED) for name in [b"", *_fields(stored, "awaited")]]
+            )
+            limits = {"site": len(sites), "target": len(POLLUTANTS), "lead": len(LEADS[step])}
+            fitting = all((awaited[name] < limit).all() for name, limit in limits.items())
+            if fitting and len(stored.get(b"scored_to", b"")) == 4 * len(sites):
+                return False
+        except _UNSOUND:
+            pass
+        note_damaged_record(self._db, f"the live skill {key}")
+        self._db.client.delete(key)
+        return True
 
 
 class _Page:

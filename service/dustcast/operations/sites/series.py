@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dustcast.buckets.panels import site_panel
+from dustcast.buckets.panels import panel_of_site, site_buckets
 from dustcast.core.clock import iso
 from dustcast.core.errors import Invalid
 from dustcast.core.render.json_values import json_numbers, json_times
@@ -14,6 +14,7 @@ from dustcast_models import health
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
+from dustcast_models.data.readings import seconds
 
 MAX_BUCKETS = 40_000
 
@@ -26,17 +27,24 @@ def series_of(runtime: Runtime, site: str, start: float | None, end: float | Non
     first = stop - 97 if start is None else int(grid.index(start))
     # Flags look back a day.
     context = DAY // grid.step_seconds
-    panel = site_panel(runtime.history, site, range(max(first - context, 0), max(stop, first, 0)), trim=True)
+    buckets = site_buckets(runtime.history, site, range(max(first - context, 0), max(stop, first, 0)))
+    # Only one page is laid out, however far apart the buckets are.
+    held = np.unique(grid.index(seconds(buckets["end"]) - 1))
+    span, more = range(0), False
+    if len(wanted := held[held >= first]):
+        span = range(held[held >= wanted[0] - context][0], min(wanted[-1] + 1, wanted[0] + MAX_BUCKETS))
+        more = wanted[-1] >= span.stop
+    panel = panel_of_site(runtime.settings, buckets, site, span)
     filled = np.flatnonzero((panel.channel("air_count")[0] > 0) | (panel.channel("traffic_count")[0] > 0))
     filled = filled[filled >= first - panel.first]
     low, high = (int(filled[0]), int(filled[-1]) + 1) if len(filled) else (0, 0)
-    shown = slice(low, min(high, low + MAX_BUCKETS))
+    shown = slice(low, panel.length if more else high)
     return {
         "site": site,
         "site_name": runtime.settings.name(site),
         "step_minutes": grid.step_minutes,
         "buckets": _buckets(panel, shown) if high else [],
-        "next": iso(int(panel.ends[shown.stop - 1])) if shown.stop < high else None,
+        "next": iso(int(panel.ends[shown.stop - 1])) if more else None,
     }
 
 

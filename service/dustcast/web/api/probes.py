@@ -25,8 +25,13 @@ async def healthz() -> Liveness:
     return Liveness()
 
 
-@router.get("/readyz", summary="Whether readings can be stored", responses=problems({503: "Redis is unavailable."}))
+@router.get(
+    "/readyz",
+    summary="Whether readings can be stored",
+    responses=problems({503: "Redis is unavailable, or the data folder has gone."}),
+)
 def readyz(runtime: Running) -> Readiness:
+    runtime.blobs.require_folders()
     workers = runtime.stats.workers()
     device = ",".join(sorted(set(workers.values()))) or None
     return Readiness(device=device, workers=len(workers), failing=runtime.stats.failing())

@@ -3,6 +3,7 @@
 import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -15,6 +16,7 @@ from prometheus_client.registry import Collector
 from dustcast.operations.runtime import Runtime
 from dustcast.planning.alert import Action, AlertKind, EventType
 from dustcast.planning.freshness import Status, status_of
+from dustcast.store.damage import damaged_files
 from dustcast.store.db import SHARDS
 from dustcast.store.roster import Latest
 from dustcast.weather.standing import WeatherStanding
@@ -41,7 +43,7 @@ def scrape(runtime: Runtime, redis_up: bool) -> bytes:
         gauge("settings_ok", "0 while an edit of the configuration is refused.", runtime.current.error is None),
     ]
     # These are generators, so nothing is read before the loop.
-    parts = {"the disk": _disk(runtime), "the models": models.serving(runtime)}
+    parts = {"the disk": _disk(runtime), "storage": _storage(runtime), "the models": models.serving(runtime)}
     if redis_up:
         roster = cache(runtime.roster.all)
         parts |= {
@@ -69,6 +71,16 @@ def _disk(runtime: Runtime) -> Iterator[Metric]:
         usage = shutil.disk_usage(runtime.settings.data_dir)
         yield gauge("disk_free_bytes", "Free space where the data folder is.", usage.free)
         yield gauge("disk_size_bytes", "All the space where the data folder is.", usage.total)
+
+
+def _storage(runtime: Runtime) -> Iterator[Metric]:
+    damaged = None
+    with suppress(OSError):
+        runtime.blobs.require_folders()
+        damaged = len(damaged_files(runtime.blobs))
+    yield gauge("storage_up", "Whether this process reaches the stored files.", damaged is not None)
+    if damaged is not None:
+        yield gauge("damaged_files", "Files found damaged since the last `dustcast check --clear`.", damaged)
 
 
 def _redis(runtime: Runtime) -> Iterator[Metric]:
@@ -123,6 +135,8 @@ def _cycles(runtime: Runtime) -> Iterator[Metric]:
     yield counter("trainings", "Automatic trainings, by outcome.", labelled("trainings"), "outcome")
     failures = labelled("site_failures", ["decide"])
     yield counter("site_failures", "Sites that a stage of a cycle could not handle.", failures, "stage")
+    yield counter("damaged_records", "Records in Redis that were damaged, and dropped.", one("damaged_records"))
+    yield gauge("retention_held", "1 while nothing expires, because the clock has leapt.", one("retention_held"))
     requests = labelled("weather_requests", ("ok", "failed"))
     yield counter("weather_requests", "Polls of the weather provider, by outcome.", requests, "outcome")
     yield counter("weather_read_failures", "Weather forecasts that could not be read.", one("weather_read_failures"))

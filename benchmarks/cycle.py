@@ -16,6 +16,7 @@ import pyarrow as pa
 from benchmarks.load import as_json, finish_load, sample_readings, start_load
 from benchmarks.panels import buckets_of
 from dustcast.core.render.tables import Table, print_table
+from dustcast.forecasting.surroundings import surround
 from dustcast.store.archive import sequence_at
 from dustcast.store.db import by_shard
 from dustcast.store.model_records import Choices
@@ -50,11 +51,19 @@ def copied(table, sites):
 
 
 def fill(runtime, sites):
-    """Sixteen days of buckets, and a model trained on them."""
+    """Sixteen days of buckets and weather forecasts, and a model trained on them."""
     panel = DISTRICT.panel(NOON - 16 * DAY, NOON)
-    runtime.trainer.train([panel.take(range(6))], Choices(), device="cpu")
+    runtime.weather.add(DISTRICT.weather_forecasts(NOON - 16 * DAY, NOON + 1), NOON)
+    runtime.trainer.train(surround(runtime.settings, [panel.take(range(6))], runtime.weather), Choices(), device="cpu")
     for shard, members in by_shard(sites).items():
         runtime.history.smoothed.append(shard, copied(buckets_of(panel), members), sequence_at(NOON))
+
+
+def config_of(sites):
+    """With positions, so that each site has neighbours."""
+    places = zip(sites, District(len(sites)).positions.values(), strict=True)
+    lines = (f"sites.{site} = {{ latitude = {north}, longitude = {east} }}" for site, (north, east) in places)
+    return "\n".join(["model.auto_train = false", *lines])
 
 
 def post_quarter(api, sites, start):
@@ -82,7 +91,7 @@ def measure(count, rounds=3, then=None):
         redis = stack.enter_context(RedisServer(folder / "redis", "--auto-aof-rewrite-min-size", "256mb"))
         runtime = runtime_for(folder / "data", redis.url, clock)
         fill(runtime, sites)
-        api, worker = (node(role, folder, "model.auto_train = false", clock, redis.url) for role in ("api", "worker"))
+        api, worker = (node(role, folder, config_of(sites), clock, redis.url) for role in ("api", "worker"))
         post_quarter(stack.enter_context(api).ready(), sites, NOON)
         clock.set(NOON + QUARTER + 30)
         stack.enter_context(worker)

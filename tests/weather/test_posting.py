@@ -32,6 +32,9 @@ def test_a_row_serves_its_site_and_those_that_name_it_and_with_no_site_all_other
     assert post(service, rows).json() == {"accepted": 3, "rejected": []}
     assert foreseen(service.runtime, ["a", "b", "c", "mast"]) == [6, 7, 5, 6]
     assert service.http.get("/v1/sites").json()["sites"] == []
+    service.post({"site": "a", "pm25": 9})
+    [hour] = service.site("a", "weather").json()["hours"]
+    assert (hour["time"], hour["temperature"], hour["rainfall"]) == ("2026-03-01T13:00:00Z", 6, None)
 
 
 def test_a_repeat_replaces_the_given_fields_and_a_later_issue_leaves_the_earlier_one(service):

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from dustcast.forecasting.surroundings import stored_weather
 from dustcast.settings.weather import WeatherSettings
+from dustcast.store.db import global_key
 from dustcast.weather.cells import Cell
 from dustcast.weather.providers import open_meteo
 from dustcast.weather.standing import WeatherStanding
@@ -80,6 +81,13 @@ def test_met_norway_is_not_asked_before_its_reply_expires_and_then_only_for_chan
 def test_polls_are_spaced_to_keep_within_the_daily_limit_across_restarts(polled, provider):
     counts = [requests_by(polled(daily_requests=8), provider, minutes) for minutes in range(0, 1440, 120)]
     assert counts[-1] == 8
+
+
+def test_polling_goes_on_after_the_clock_is_set_back_or_its_state_is_damaged(polled, provider):
+    runtime = polled()
+    assert [requests_by(runtime, provider, minutes) for minutes in (500_000, 0, 1)] == [2, 4, 4]
+    runtime.db.client.set(global_key("weather:provider"), b"\xff")
+    assert not notices(runtime) and requests_by(runtime, provider, 2) == 6
 
 
 def test_qweather_takes_a_signed_token(polled, provider, tmp_path):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from itertools import count
+from typing import TypeVar
 
 import msgspec
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from dustcast.store.archive import SEQUENCE_BITS, Archive, sequence_at
 from dustcast.store.blobs import Blobs
+from dustcast.store.damage import note_damaged_record
 from dustcast.store.db import Database, global_key, shard_of
 from dustcast_models.data.weather import WEATHER_ROWS
 
@@ -52,13 +54,17 @@ class CellPoll(msgspec.Struct):
 
 
 class ProviderState(msgspec.Struct):
-    """`asked` is a digest of the settings that the rest belongs to. `failures` counts those in a row."""
+    """`settings` is a digest of those that the rest belongs to. `failures` counts those in a row."""
 
-    asked: str = ""
+    settings: str = ""
     failures: int = 0
     error: str = ""
     paused_until: float = 0
+    asked_at: float = 0
     succeeded_at: float = 0
+
+
+Record = TypeVar("Record", CellPoll, ProviderState)
 
 
 class Polls:
@@ -66,11 +72,11 @@ class Polls:
         self._db = db
 
     def provider(self) -> ProviderState:
-        return msgspec.json.decode(self._db.client.get(_PROVIDER) or b"{}", type=ProviderState)
+        return self._decoded(self._db.client.get(_PROVIDER) or b"{}", ProviderState)
 
     def cells(self) -> dict[str, CellPoll]:
         stored = self._db.client.hgetall(_CELLS)
-        return {cell.decode(): msgspec.json.decode(poll, type=CellPoll) for cell, poll in stored.items()}
+        return {cell.decode(): self._decoded(poll, CellPoll) for cell, poll in stored.items()}
 
     def save(self, provider: ProviderState, cells: Mapping[str, CellPoll]) -> None:
         if cells:
@@ -79,6 +85,14 @@ class Polls:
 
     def forget(self) -> None:
         self._db.client.delete(_CELLS, _PROVIDER)
+
+    def _decoded(self, stored: bytes, kind: type[Record]) -> Record:
+        try:
+            return msgspec.json.decode(stored, type=kind)
+        except (msgspec.DecodeError, UnicodeError):
+            note_damaged_record(self._db, "the state of the weather poll")
+            self.forget()
+            return kind()
 
 
 def _by_shard(names: Collection[str]) -> dict[int, list[str]]:

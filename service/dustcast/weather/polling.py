@@ -51,11 +51,11 @@ class Poller:
         if not (weather := self.settings().weather):
             return
         with suppress(BusyError), self.leases.hold("the weather poll", wait=0):
-            state, now, asked = self.polls.provider(), self.clock(), _digest(weather)
-            if state.asked != asked:
-                # A mended key or another provider need not sit out the last one's pause.
+            state, now, digest = self.polls.provider(), self.clock(), _digest(weather)
+            # No pause is sat out that was set for another key or provider, or by a clock that has since gone back.
+            if state.settings != digest or state.asked_at > now + _LONGEST_PAUSE_SECONDS:
                 self.polls.forget()
-                state = ProviderState(asked)
+                state = ProviderState(digest)
             known, cells = self.polls.cells(), self.cells()
             polls = {cell: known.get(cell.name, CellPoll()) for cell in cells}
             due = sorted((cell for cell in cells if polls[cell].due <= now), key=lambda cell: polls[cell].due)
@@ -77,7 +77,7 @@ class Poller:
         async with provider_client(weather) as client:
             for cell, poll in due:
                 await asyncio.sleep(GAP_SECONDS if asked else 0)
-                asked[cell.name] = poll
+                asked[cell.name], state.asked_at = poll, self.clock()
                 try:
                     tables += await self._ask(client, weather, cell, poll)
                 except DustcastError as error:

@@ -1,4 +1,4 @@
-"""POST /v1/weather."""
+"""Weather forecasts, in and out."""
 
 import asyncio
 from typing import Annotated, Any
@@ -6,14 +6,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request
 
 from dustcast.core.identity import MAX_ID_LENGTH
-from dustcast.operations.weather import add_forecasts
+from dustcast.operations.weather import SiteWeather, add_forecasts, weather_of
 from dustcast.readings.bodies import expand
 from dustcast.readings.faults import Receipt
 from dustcast.readings.parsing import MAX_BATCH, parse_json
 from dustcast.store.keys import Access
 from dustcast.weather.rows import FORECAST_CHANNELS, LONGEST_PERIOD_MINUTES
-from dustcast.web.api.context import needs
+from dustcast.web.api.context import KnownSite, needs
 from dustcast.web.api.readings import channel_schema
+from dustcast.web.api.sites import NO_SITE
 from dustcast.web.context import Running
 from dustcast.web.errors import problems
 
@@ -69,3 +70,8 @@ async def post_weather(
         return add_forecasts(runtime, rows if isinstance(rows, list) else [rows], access.sites)
 
     return await asyncio.to_thread(store)
+
+
+@router.get("/v1/sites/{site:path}/weather", summary="The weather forecast that serves a site", responses=NO_SITE)
+def get_site_weather(site: KnownSite, runtime: Running) -> SiteWeather:
+    return weather_of(runtime, site)

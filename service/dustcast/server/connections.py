@@ -30,10 +30,10 @@ class LimitedConnection(HttpToolsProtocol):
     def __init__(self, limits: Limits, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._limits = limits
-        self._awaited: Literal["head", "body"] | None = "head"
+        self._awaited: Literal["head", "body", "idle"] | None = "head"
         self._due = self.loop.time() + limits.header_seconds
         self._heads = self._head_bytes = self._unsent = 0
-        self._sent_at = self.loop.time()
+        self._sent_at, self._in_head = self.loop.time(), False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -61,11 +61,12 @@ class LimitedConnection(HttpToolsProtocol):
 
     def on_message_begin(self) -> None:
         super().on_message_begin()
+        self._in_head = True
         self._await_head()
 
     def on_headers_complete(self) -> None:
         self._awaited, self._due = "body", self.loop.time() + self._limits.body_seconds
-        self._heads, self._head_bytes = self._heads + 1, 0
+        self._heads, self._head_bytes, self._in_head = self._heads + 1, 0, False
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
@@ -94,6 +95,8 @@ class LimitedConnection(HttpToolsProtocol):
         elif self.flow.read_paused or (self._awaited == "head" and replying):
             # It is the service that keeps the client waiting.
             self._due = now + (limits.body_seconds if self._awaited == "body" else limits.header_seconds)
+        elif self._awaited == "idle" and now > self._due:
+            self.transport.close()
         elif self._awaited == "head" and now > self._due:
             reason = f"the headers must arrive within {limits.header_seconds:g} s (limits.header_seconds)"
             self._refuse(HTTPException(408, reason), silently=not self._head_bytes)

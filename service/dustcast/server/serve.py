@@ -23,8 +23,9 @@ from dustcast.core.supervision import Supervisor
 from dustcast.operations.restore import require_finished
 from dustcast.operations.runtime import Runtime
 from dustcast.server.admin_key import usable_admin_key
-from dustcast.server.connections import LimitedConnection, allow_more_files
+from dustcast.server.connections import allow_more_files
 from dustcast.server.settings_review import faults, unknown_variables
+from dustcast.server.shortcut import ShortcutConnection
 from dustcast.server.tls import renewing_context
 from dustcast.settings.load import TlsSettings
 from dustcast.settings.store import Limits
@@ -117,7 +118,7 @@ def listening(
         access_log=False,
         server_header=False,
         proxy_headers=False,  # the app does this itself, where it matters
-        http=cast(Any, partial(LimitedConnection, limits)),
+        http=cast(Any, partial(ShortcutConnection, limits)),
         timeout_keep_alive=limits.idle_seconds,
         ws="none",
         lifespan="on",

@@ -31,11 +31,11 @@ local refused = {}
 for entry = 0, #KEYS / 3 - 1 do
   local key, arg = entry * 3, 1 + entry * 5
   local size = #ARGV[arg + 2] + #ARGV[arg + 3]
-  if tonumber(redis.call('GET', KEYS[key + 2]) or 0) >= tonumber(ARGV[arg]) then
+  if redis.call('INCRBY', KEYS[key + 2], size) - size >= tonumber(ARGV[arg]) then
+    redis.call('DECRBY', KEYS[key + 2], size)
     refused[#refused + 1] = entry
   else
     redis.call('XADD', KEYS[key + 1], '*', 'kind', ARGV[arg + 1], 'rows', ARGV[arg + 2], 'ids', ARGV[arg + 3])
-    redis.call('INCRBY', KEYS[key + 2], size)
     local latest = cjson.decode(ARGV[arg + 4])
     for first = 1, #latest, 4000 do
       redis.call('ZADD', KEYS[key + 3], 'GT', unpack(latest, first, math.min(first + 3999, #latest)))

@@ -1,6 +1,7 @@
 """Stands before the FastAPI app: caps every request's body, and answers posted readings without routing them."""
 
 import os
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any, cast
 
@@ -11,8 +12,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from dustcast.operations.runtime import Runtime
+from dustcast.readings.faults import Receipt
 from dustcast.web.api.readings import PATHS, store_readings
 from dustcast.web.errors import problem_response
+from dustcast_models.data.channels import Kind
 
 _JSON = (b"content-type", b"application/json")
 
@@ -35,7 +38,7 @@ class IngestMiddleware:
         if kind is None:
             return await self._routed(scope, receive, send)
         try:
-            receipt = await store_readings(self._runtime, self._state.intake, kind, headers, partial(_body, receive))
+            receipt = await self.store(kind, headers, partial(_body, receive))
         except ClientDisconnect:
             return None
         except Exception as error:
@@ -44,6 +47,11 @@ class IngestMiddleware:
         length = (b"content-length", b"%d" % len(reply))
         await send({"type": "http.response.start", "status": 200, "headers": (_JSON, length)})
         return await send({"type": "http.response.body", "body": reply})
+
+    def store(
+        self, kind: Kind, headers: Mapping[str, str], body: bytes | Callable[[], Awaitable[bytes]]
+    ) -> Awaitable[Receipt]:
+        return store_readings(self._runtime, self._state.intake, kind, headers, body)
 
     def _capped(self, receive: Receive) -> Receive:
         received = 0

@@ -46,12 +46,17 @@ def attempt_of(headers: Mapping[str, str], body: bytes) -> Attempt | None:
 
 
 async def store_readings(
-    runtime: Runtime, intake: Intake, kind: Kind, headers: Mapping[str, str], read_body: Callable[[], Awaitable[bytes]]
+    runtime: Runtime,
+    intake: Intake,
+    kind: Kind,
+    headers: Mapping[str, str],
+    body: bytes | Callable[[], Awaitable[bytes]],
 ) -> Receipt:
+    """A `body` that has yet to arrive is read only once the key has been checked."""
     scheme, _, key = headers.get("authorization", "").partition(" ")
     access = await authorise(runtime, key.strip() if scheme.lower() == "bearer" else None, "gateway")
-    body, limit = await read_body(), runtime.settings.limits.body_bytes
-    sender = Sender(access.id, access.sites)
+    body = body if isinstance(body, bytes) else await body()
+    limit, sender = runtime.settings.limits.body_bytes, Sender(access.id, access.sites)
     return await intake.submit(kind, parse_readings(kind, body, headers, limit), sender, attempt_of(headers, body))
 
 

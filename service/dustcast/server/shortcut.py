@@ -1,0 +1,119 @@
+"""Answers a small post of readings on its connection, since ASGI would cost more than storing it does."""
+
+import asyncio
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import httptools
+import msgspec
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE
+
+from dustcast.server.connections import LimitedConnection
+from dustcast.settings.store import Limits
+from dustcast.web.api.ingest_middleware import IngestMiddleware
+from dustcast.web.api.readings import PATHS
+from dustcast.web.errors import problem_response
+from dustcast_models.data.channels import Kind
+
+_START = b"POST /v1/readings/"
+_LONGEST_HEAD = 2048
+_STORED = STATUS_LINE[200] + b"content-type: application/json\r\ncontent-length: %d\r\n"
+
+
+class _Head(NamedTuple):
+    kind: Kind
+    headers: dict[str, str]
+    body_bytes: int
+
+
+class _HeadReader:
+    """Takes httptools's callbacks."""
+
+    def __init__(self) -> None:
+        self.parser, self.url, self.headers = httptools.HttpRequestParser(self), b"", dict[str, str]()
+        self.stays_open = False
+
+    def on_url(self, url: bytes) -> None:
+        self.url += url
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self.headers[name.decode("latin-1").lower()] = value.decode("latin-1").rstrip(" \t")
+
+    def on_headers_complete(self) -> None:
+        self.stays_open = self.parser.get_http_version() == "1.1" and self.parser.should_keep_alive()
+
+
+@lru_cache(maxsize=4096)
+def _plain_head(head: bytes) -> _Head | None:
+    """A gateway sends the same few heads again and again. None for one that needs any more of HTTP than a length."""
+    reader = _HeadReader()
+    try:
+        reader.parser.feed_data(head)
+    except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+        return None
+    kind, headers = PATHS.get(reader.url.decode("latin-1")), reader.headers
+    if not (kind and reader.stays_open) or headers.keys() & {"transfer-encoding", "expect", "upgrade"}:
+        return None
+    return _Head(kind, headers, int(headers["content-length"])) if "content-length" in headers else None
+
+
+class ShortcutConnection(LimitedConnection):
+    """The shortcut is for a request that arrives whole, alone, and on an idle connection. Any other goes to uvicorn."""
+
+    def __init__(self, limits: Limits, **arguments: Any) -> None:
+        super().__init__(limits, **arguments)
+        self._ingest = self.config.app if isinstance(self.config.app, IngestMiddleware) else None
+        self._answering = self._stopping = False
+        self._next = b""
+
+    def data_received(self, data: bytes) -> None:
+        if self._answering:
+            self._next += data
+            self.flow.pause_reading()
+            return
+        if self._ingest and data.startswith(_START) and self._is_between_requests():
+            end = data.find(b"\r\n\r\n", 0, _LONGEST_HEAD) + 4
+            head = _plain_head(data[:end])
+            if head and head.body_bytes == len(data) - end <= self._limits.body_bytes:
+                self._answering, self._awaited = True, None
+                self._unset_keepalive_if_required()
+                self.tasks.add(self.loop.create_task(self._answer(self._ingest, head, data[end:])))
+                return
+        if self._awaited == "idle":
+            self._awaited = None
+        super().data_received(data)
+
+    def shutdown(self) -> None:
+        self._stopping = True
+        if not self._answering:
+            super().shutdown()
+
+    def _is_between_requests(self) -> bool:
+        answered = self.cycle is None or self.cycle.response_complete
+        return answered and self._awaited != "body" and not self._in_head and not self.flow.write_paused
+
+    async def _answer(self, ingest: IngestMiddleware, head: _Head, body: bytes) -> None:
+        try:
+            reply = msgspec.json.encode(await ingest.store(head.kind, head.headers, body))
+            start = _STORED % len(reply)
+        except Exception as error:
+            problem = problem_response(error)
+            reply, start = bytes(problem.body), STATUS_LINE[problem.status_code] + _lines(problem.raw_headers)
+        finally:
+            self._answering = False
+            self.tasks.discard(asyncio.current_task())  # type: ignore[arg-type]
+        if self.transport.is_closing():
+            return
+        closing = b"connection: close\r\n" if self._stopping else b""
+        self.transport.write(b"%b%b%b\r\n%b" % (start, _lines(self.server_state.default_headers), closing, reply))
+        self._awaited, self._due = "idle", self.loop.time() + self._limits.idle_seconds
+        if self._stopping:
+            self.transport.close()
+        elif self._next:
+            following, self._next = self._next, b""
+            self.flow.resume_reading()
+            self.data_received(following)
+
+
+def _lines(headers: list[tuple[bytes, bytes]]) -> bytes:
+    return b"".join([b"%b: %b\r\n" % pair for pair in headers])

@@ -1,0 +1,76 @@
+"""Posts that arrive in one piece skip ASGI, and must be answered exactly as the others are."""
+
+import json
+import socket
+from http.client import HTTPResponse
+from urllib.parse import urlsplit
+
+import pytest
+
+from dustcast.server.shortcut import _plain_head
+from tests.support.service import ADMIN_KEY, NOON
+
+
+def request(body, path="/v1/readings/air", key=ADMIN_KEY, more=""):
+    head = (
+        f"POST {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}\r\n{more}Content-Length: {len(body)}\r\n\r\n"
+    )
+    return head.encode() + body
+
+
+def reading(number=0, **fields):
+    return json.dumps({"site": "a", "time": NOON - 60 - number, "pm25": 5} | fields).encode()
+
+
+def connect(service):
+    return socket.create_connection(("127.0.0.1", urlsplit(service.url).port), timeout=30)
+
+
+def reply_to(link, sent):
+    link.sendall(sent)
+    reply = HTTPResponse(link)
+    reply.begin()
+    return reply.status, {name: value for name, value in reply.getheaders() if name != "date"}, reply.read()
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "status"),
+    [
+        (reading(pm10=-999), {}, 200),
+        (reading(), {"key": "wrong"}, 401),
+        (b"{", {}, 400),
+        (b"site,pm25\na,x", {"more": "Content-Type: text/csv\r\n"}, 422),
+        (reading(x="y" * 200), {}, 413),
+    ],
+)
+def test_both_ways_give_the_same_reply(make_service, body, options, status):
+    with connect(make_service(limits={"body_bytes": 200})) as link:
+        asked = sum(_plain_head.cache_info()[:2])
+        short = reply_to(link, request(body, **options))
+        assert (short[0], sum(_plain_head.cache_info()[:2])) == (status, asked + 1)
+        assert short == reply_to(link, request(body, "/v1/readings/air?long", **options))
+
+
+def test_requests_sent_without_waiting_are_answered_in_order(service):
+    sent = [request(reading(number, **{f"x{number}": 1})) for number in range(40)]
+    with connect(service) as link:
+        for each in (*sent[:20], b"".join(sent[20:]), request(reading(), more="Connection: close\r\n")):
+            link.sendall(each)
+        replies = link.makefile("rb").read()
+    places = [replies.index(b'"x%d"' % number) for number in range(40)]
+    assert (places, replies.count(b" 200 OK")) == (sorted(places), 41)
+
+
+def test_a_body_that_looks_like_a_request_is_only_a_body(service):
+    inner = request(reading())
+    with connect(service) as link:
+        link.sendall(request(inner, more="Expect: 100-continue\r\n").removesuffix(inner))
+        assert b"100 Continue" in link.recv(100)
+        assert reply_to(link, inner)[0] == 400
+    assert service.http.get("/v1/sites").json()["sites"] == []
+
+
+def test_an_idle_connection_is_closed(make_service):
+    with connect(make_service(limits={"idle_seconds": 1})) as link:
+        assert reply_to(link, request(reading()))[0] == 200
+        assert link.recv(1) == b""

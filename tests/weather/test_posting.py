@@ -6,7 +6,8 @@ import numpy as np
 
 from dustcast.buckets.retention import tidy_shard
 from dustcast.forecasting.surroundings import stored_weather
-from dustcast.operations.backup import back_up, restore
+from dustcast.operations.backup import back_up
+from dustcast.operations.restore import restore
 from dustcast.operations.sites.edits import rename
 from dustcast.store.db import SHARDS
 from tests.support.service import NOON, runtime_for

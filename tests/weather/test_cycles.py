@@ -67,10 +67,15 @@ def test_a_cycle_holds_by_the_providers_forecast_and_goes_on_when_it_has_run_out
         service.cycle()
         with signed_in(service.url) as console:
             alert = next(alert for alert in service.alerts() if alert["kind"] == "exceedance")
-            return alert["holds"], console.get("/").text, service.http.get("/metrics").text
+            return (
+                alert["holds"],
+                console.get("/").text + console.get("/console/site/weather?id=a").text,
+                service.http.get("/metrics").text,
+            )
 
     holds, page, metrics = cycle()
     assert holds == ["rain"] and 'href="https://open-meteo.com/"' in page and "is failing" not in page
+    assert "NW 5</td>" in page and 'bad">3.0</td>' in page
     assert "weather_provider_up 1" in metrics and 'weather_sites{status="current"} 1' in metrics
 
     provider.fault, provider.clock.now = (503, {}, {}), provider.clock.now + 48 * HOUR

@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter
 
-from dustcast.web.console import actions, pages, sign_in, site_page
+from dustcast.web.console import actions, pages, sign_in, site_page, site_weather
 from dustcast.web.console.assets import asset
 from dustcast.web.console.guard import ConsoleRoute
 
 router = APIRouter(route_class=ConsoleRoute)
 router.add_api_route("/console/static/{name}", asset)
-for part in (sign_in, pages, site_page, actions):
+for part in (sign_in, pages, site_page, site_weather, actions):
     router.include_router(part.router)

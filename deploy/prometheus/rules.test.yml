@@ -192,6 +192,48 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'dustcast_hj212_packets_total{outcome="stored"}', values: 0+100x130}
+      - {series: 'dustcast_hj212_packets_total{outcome="unknown_device"}', values: 0x59 1+1x70}
+      - {series: 'dustcast_hj212_packets_total{outcome="bad_crc"}', values: 0+1x59 80+20x70}
+      - {series: 'dustcast_hj212_closed_total{reason="error"}', values: 0x59 1+1x70}
+      - {series: dustcast_hj212_connections, values: 50x59 95x70}
+      - {series: dustcast_hj212_connection_limit, values: 100x130}
+    alert_rule_test:
+      - {alertname: DustcastMonitorsRefused, eval_time: 59m}
+      - alertname: DustcastMonitorsRefused
+        eval_time: 125m
+        exp_alerts:
+          - exp_labels: {severity: ticket, outcome: unknown_device}
+            exp_annotations:
+              summary: "HJ 212 packets keep being turned away (unknown_device)."
+              runbook: docs/operators/monitoring.md#dustcastmonitorsrefused
+      - {alertname: DustcastMonitorPacketsDamaged, eval_time: 59m}
+      - alertname: DustcastMonitorPacketsDamaged
+        eval_time: 125m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "Over one HJ 212 packet in twenty is damaged."
+              runbook: docs/operators/monitoring.md#dustcastmonitorpacketsdamaged
+      - {alertname: DustcastMonitorConnectionsFull, eval_time: 59m}
+      - alertname: DustcastMonitorConnectionsFull
+        eval_time: 125m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "The HJ 212 listener is near its limit on connections."
+              runbook: docs/operators/monitoring.md#dustcastmonitorconnectionsfull
+      - {alertname: DustcastMonitorConnectionsFailing, eval_time: 59m}
+      - alertname: DustcastMonitorConnectionsFailing
+        eval_time: 125m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: "HJ 212 connections end in an unexpected error, so readings may be lost."
+              runbook: docs/operators/monitoring.md#dustcastmonitorconnectionsfailing
+
+  - interval: 1m
+    input_series:
       - {series: 'dustcast_ingest_seconds_bucket{le="1.0"}', values: 0+100x59 5900x30}
       - {series: 'dustcast_ingest_seconds_bucket{le="2.5"}', values: 0+100x90}
       - {series: 'dustcast_ingest_seconds_bucket{le="+Inf"}', values: 0+100x90}

@@ -96,6 +96,43 @@ groups:
           summary: One request in a hundred takes over a second to store.
           runbook: docs/operators/monitoring.md#dustcastingestslow
 
+      - alert: DustcastMonitorsRefused
+        expr: >-
+          sum by (outcome) (rate(dustcast_hj212_packets_total{outcome=~"refused|unknown_device|wrong_.*"}[15m])) > 0
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: HJ 212 packets keep being turned away ({{ $labels.outcome }}).
+          runbook: docs/operators/monitoring.md#dustcastmonitorsrefused
+
+      - alert: DustcastMonitorPacketsDamaged
+        expr: >-
+          sum(rate(dustcast_hj212_packets_total{outcome=~"bad_crc|malformed"}[15m]))
+          / sum(rate(dustcast_hj212_packets_total[15m])) > 0.05
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: Over one HJ 212 packet in twenty is damaged.
+          runbook: docs/operators/monitoring.md#dustcastmonitorpacketsdamaged
+
+      - alert: DustcastMonitorConnectionsFull
+        expr: >-
+          dustcast_hj212_connections > 0.9 * (dustcast_hj212_connection_limit > 0)
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: The HJ 212 listener is near its limit on connections.
+          runbook: docs/operators/monitoring.md#dustcastmonitorconnectionsfull
+
+      - alert: DustcastMonitorConnectionsFailing
+        expr: >-
+          sum(rate(dustcast_hj212_closed_total{reason="error"}[15m])) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: HJ 212 connections end in an unexpected error, so readings may be lost.
+          runbook: docs/operators/monitoring.md#dustcastmonitorconnectionsfailing
+
   - name: dustcast-storage
     rules:
       - alert: DustcastBacklogFilling

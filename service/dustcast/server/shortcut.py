@@ -74,7 +74,7 @@ class ShortcutConnection(LimitedConnection):
         if self._ingest and data.startswith(_START) and self._is_between_requests():
             end = data.find(b"\r\n\r\n", 0, _LONGEST_HEAD) + 4
             head = _plain_head(data[:end])
-            if head and head.body_bytes == len(data) - end <= self._limits.body_bytes:
+            if head and head.body_bytes == len(data) - end <= self._ingest.body_bytes:
                 self._answering, self._awaited = True, None
                 self._unset_keepalive_if_required()
                 self.tasks.add(self.loop.create_task(self._answer(self._ingest, head, data[end:])))

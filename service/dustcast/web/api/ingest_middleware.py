@@ -22,7 +22,7 @@ _JSON = (b"content-type", b"application/json")
 
 class IngestMiddleware:
     def __init__(self, app: FastAPI, runtime: Runtime) -> None:
-        self._state, self._runtime, self._body_bytes = app.state, runtime, runtime.settings.limits.body_bytes
+        self._state, self._runtime, self.body_bytes = app.state, runtime, runtime.settings.limits.body_bytes
         proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
         self._routed = cast(ASGIApp, ProxyHeadersMiddleware(cast(Any, app), proxies))
 
@@ -32,7 +32,7 @@ class IngestMiddleware:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
         if "content-length" not in headers:
             receive = self._capped(receive)
-        elif int(headers["content-length"]) > self._body_bytes:
+        elif int(headers["content-length"]) > self.body_bytes:
             return await problem_response(self._too_large())(scope, receive, send)
         kind = PATHS.get(scope["path"]) if scope["method"] == "POST" else None
         if kind is None:
@@ -60,14 +60,14 @@ class IngestMiddleware:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > self._body_bytes:
+            if received > self.body_bytes:
                 raise self._too_large()
             return message
 
         return capped
 
     def _too_large(self) -> HTTPException:
-        return HTTPException(413, f"a body can be at most {self._body_bytes:,} bytes (limits.body_bytes); split it")
+        return HTTPException(413, f"a body can be at most {self.body_bytes:,} bytes (limits.body_bytes); split it")
 
 
 async def _body(receive: Receive) -> bytes:

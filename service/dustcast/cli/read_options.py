@@ -36,9 +36,14 @@ def _options(
     ] = None,
     sheet: Annotated[str | None, typer.Option(help="The workbook sheet to read. [default: all with readings]")] = None,
     encoding: Annotated[str | None, typer.Option(help="The text encoding, such as gbk. [default: detected]")] = None,
+    valid: Annotated[
+        str | None, typer.Option(metavar="CODES", help="The flags that mark good values, such as 1,2.")
+    ] = None,
 ) -> ReadOptions:
     columns, units = _pairs(column, "--column"), _pairs(unit, "--unit")
-    return ReadOptions(site, timezone, columns, units, date_order, decimal, stamps, repeated_hour, sheet, encoding)
+    return ReadOptions(
+        site, timezone, columns, units, date_order, decimal, stamps, repeated_hour, sheet, encoding, valid
+    )
 
 
 def _pairs(given: list[str] | None, option: str) -> dict[str, str]:

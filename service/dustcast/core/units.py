@@ -27,9 +27,10 @@ _SPELLINGS = {
     "ppb": "ppbv partsperbillion nmol/mol",
     "pphm": "partsperhundredmillion",
     "ppm": "ppmv partspermillion umol/mol",
-    "°C": "c degc deg_c degreec degreesc celsius degreescelsius degreecelsius degreescentigrade 摄氏度 섭씨",
+    "°C": "c gradc degc deg_c degreec degreesc celsius degreescelsius degreecelsius degreescentigrade 摄氏度 섭씨",
     "°F": "f degf deg_f degreef degreesf fahrenheit degreesfahrenheit 华氏度",
     "K": "kelvin",
+    **dict.fromkeys(("0.1°C", "0.1hPa", "0.1m/s", "0.1mm"), ""),
     "%": "%rh rh% pct percent percentrelativehumidity",
     "fraction": "",
     "kPa": "千帕",
@@ -69,8 +70,17 @@ _SPELLINGS = {
 _QUANTITIES: tuple[dict[str, float], ...] = (
     {"µg/m³": 1, "mg/m³": 1e3, "ng/m³": 1e-3, "10µg/m³": 10},
     {"%": 1, "fraction": 100},
-    {"kPa": 1, "hPa": 0.1, "Pa": 1e-3, "bar": 100, "mmHg": 0.133322387, "inHg": 3.386389, "psi": 6.894757},
-    {"m/s": 1, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600, "mm/s": 1e-3, "cm/s": 1e-2},
+    {
+        "kPa": 1,
+        "hPa": 0.1,
+        "0.1hPa": 0.01,
+        "Pa": 1e-3,
+        "bar": 100,
+        "mmHg": 0.133322387,
+        "inHg": 3.386389,
+        "psi": 6.894757,
+    },
+    {"m/s": 1, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600, "mm/s": 1e-3, "cm/s": 1e-2, "0.1m/s": 0.1},
     {"°": 1, "rad": 57.29577951308232},
     {"lux": 1, "klux": 1e3},
     {"W/m²": 1, "kW/m²": 1e3},
@@ -80,8 +90,9 @@ _QUANTITIES: tuple[dict[str, float], ...] = (
     {"vehicles": 1},
 )
 _TEMPERATURES = {"°C": Conversion(), "°": Conversion(), "°F": Conversion(5 / 9, -160 / 9), "K": Conversion(1, -273.15)}
+_TEMPERATURES["0.1°C"] = Conversion(0.1)
 _PARTS_PER_BILLION = {"ppb": 1, "pphm": 10, "ppm": 1000}
-_MILLIMETRES = {"mm": 1, "in": 25.4}
+_MILLIMETRES = {"mm": 1, "in": 25.4, "0.1mm": 0.1}
 # Look-alikes, and what is left of a sign once a file has been opened and saved in the wrong encoding.
 _DAMAGED_SIGNS = {"Â(?=[µ°º²³])": "", "º": "°", "Î¼|[?\ufffd]+(?=g/m)": "µ", "(?<=g/m)[?\ufffd]+": "3"}
 

@@ -135,8 +135,8 @@ def test_an_empty_column_or_another_unit_is_no_rival(read):
     ["PM1.0", "PM2.5 AQI", "PM2.5/PM10", "CO2", "NOx", "Soil temperature", "Wind gust speed", "Speed", "Count"],
 )
 def test_lookalikes_are_not_used(read, header):
-    (row,) = read(table(f"o3,{header}", "1,2")).rows
-    assert [name for name in CHANNELS if row.get(name)] == ["o3"]
+    (row,) = read(table(f"tsp,{header}", "1,2")).rows
+    assert [name for name in CHANNELS if row.get(name)] == ["tsp"]
 
 
 def test_rows_that_only_an_unknown_column_tells_apart_stop(read):

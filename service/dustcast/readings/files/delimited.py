@@ -17,6 +17,7 @@ import pyarrow.csv
 
 from dustcast.readings.files.headers import known_words_in
 from dustcast.readings.files.heading import HEAD_ROWS, Heading, find_heading
+from dustcast.readings.files.limits import LONGEST_LINE, MOST_CELLS, check_columns
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.sheet import Chunk, Sheet
 from dustcast_models.errors import DustcastError
@@ -27,7 +28,6 @@ Opener = Callable[[], AbstractContextManager[tuple[IO[bytes], Callable[[], float
 BLOCK_CHARACTERS = 8 * 2**20
 _HEAD_BYTES = 2**20
 _JUDGED_CHARACTERS = 4096
-_LONGEST_LINE = 2**20
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp949", "cp1252", "cp950"]
 
@@ -65,7 +65,11 @@ def open_text(opener: Opener, encoding: str) -> Iterator[tuple[io.TextIOWrapper,
 
 def delimited_sheet(name: str, opener: Opener, encoding: str, options: ReadOptions) -> Sheet:
     with open_text(opener, encoding) as (text, _):
-        lines = list(itertools.islice(_lines(text), HEAD_ROWS))
+        lines, size = [], 0
+        for line in itertools.islice(lines_of(text), HEAD_ROWS):
+            lines.append(line)
+            if (size := size + len(line)) > 2 * LONGEST_LINE:
+                break
     tried: list[tuple[tuple[int, int], str, Heading, list[list[str]], list[int]]] = []
     for separator in _SEPARATORS:
         if separator == " " and any(len(attempt[2].headers) > 1 for attempt in tried):
@@ -75,6 +79,8 @@ def delimited_sheet(name: str, opener: Opener, encoding: str, options: ReadOptio
         for row in reader:
             rows.append(row)
             ends.append(reader.line_num)
+        if separator != " ":
+            check_columns(max(map(len, rows), default=0))
         if heading := find_heading(rows, options):
             tried.append(((heading.score, len(heading.headers)), separator, heading, rows, ends))
     if not tried:
@@ -83,17 +89,20 @@ def delimited_sheet(name: str, opener: Opener, encoding: str, options: ReadOptio
     widths = Counter(len(row) for row in rows[heading.rows :] if len(row) > 1)
     named = max((index + 1 for index, header in enumerate(heading.headers) if header), default=1)
     usual = max(widths.most_common(1)[0][0] if widths else 0, named)
+    check_columns(usual)
     spaced = any(f'{separator} "' in line and line.count('"') % 2 == 0 for line in lines)
     blocks = _Blocks(opener, encoding, separator, ends[heading.rows - 1], len(heading.headers), usual, spaced)
     quoted = all(line.startswith('"') for line in lines[ends[heading.rows - 1] :]) and not lines[0].startswith('"')
     notes = [f"{encoding.replace('_', '-')} text, separated by {_SEPARATORS[separator]}"]
-    return Sheet(name, heading.headers[:usual], blocks.chunks, heading.titles, separator, notes, quoted)
+    return Sheet(
+        name, heading.headers[:usual], blocks.chunks, heading.titles, separator, notes, quoted, heading.stations[:usual]
+    )
 
 
-def _lines(text: io.TextIOWrapper) -> Iterator[str]:
-    while line := text.readline(_LONGEST_LINE):
-        if len(line) == _LONGEST_LINE:
-            raise DustcastError(f"it has a line of over {_LONGEST_LINE:,} characters, so it is not a table")
+def lines_of(text: io.TextIOWrapper, first: int = 1) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), first):
+        if len(line) == LONGEST_LINE:
+            raise DustcastError(f"line {number:,} has over {LONGEST_LINE:,} characters, so it is not a table")
         yield line
 
 
@@ -109,15 +118,14 @@ class _Blocks:
 
     def chunks(self, columns: Sequence[int]) -> Iterator[Chunk]:
         with open_text(self.opener, self.encoding) as (text, share):
-            lines = _lines(text)
-            row = 1 + sum(1 for _ in itertools.islice(lines, self.skipped_lines))
-            while block := text.read(BLOCK_CHARACTERS):
-                block += next(lines, "")
+            row = 1 + sum(1 for _ in itertools.islice(lines_of(text), self.skipped_lines))
+            while block := self._block(text, row):
+                lines = lines_of(text, row + block.count("\n"))
                 open_quote = block.count('"') % 2 == 1
                 for line in itertools.islice(lines, HEAD_ROWS if open_quote else 0):
                     block += line
-                    if line.count('"') % 2:
-                        open_quote = False
+                    open_quote = line.count('"') % 2 == 0
+                    if not open_quote or len(block) > BLOCK_CHARACTERS + 4 * LONGEST_LINE:
                         break
                 cells = None if open_quote or self.spaced else self._split_even(block, columns)
                 faults = None
@@ -126,6 +134,19 @@ class _Blocks:
                 size = len(cells[columns[0]])
                 yield Chunk(cells, row, size, share(), faults)
                 row += size
+
+    def _block(self, text: io.TextIOWrapper, row: int) -> str:
+        """Whole lines, which would make no more than MOST_CELLS cells even if most of them were empty."""
+        pieces, size, lines = [], 0, 0
+        # No piece is long enough to hide a line that is past the limit.
+        step = min(BLOCK_CHARACTERS, LONGEST_LINE // 2, MOST_CELLS // 2 // self.width)
+        while size < BLOCK_CHARACTERS and lines * self.width < MOST_CELLS // 2 and (piece := text.read(step)):
+            lines += piece.count("\n") + 1
+            pieces.append(piece + next(lines_of(text, row + lines - 1), ""))
+            size += len(pieces[-1])
+        if lines * self.width > max(MOST_CELLS // 2, 20 * size):
+            raise DustcastError(f"the lines from {row:,} on are nearly all empty, so it is not a table")
+        return "".join(pieces)
 
     def _split_even(self, block: str, columns: Sequence[int]) -> dict[int, pa.Array] | None:
         """The fast way, for a block whose rows all have the usual number of cells."""

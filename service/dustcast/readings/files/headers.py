@@ -7,16 +7,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from dustcast.core.units import plain_signs, unit_name, units_of
-from dustcast.readings.files.vocabulary import BETTER_NAMES, NAMES, ROLES, SHORT_NAMES, WORDS
+from dustcast.readings.files.vocabulary import BETTER_NAMES, FLAG_SENSES, NAMES, ROLES, SHORT_NAMES, WORDS
 from dustcast_models.data.channels import CHANNELS
+from dustcast_models.errors import DustcastError
 
 _CHANNEL = {name: channel for table in (NAMES, SHORT_NAMES) for channel in table for name in table[channel].split()}
 _DISTINCTIVE = {name for names in NAMES.values() for name in names.split()}
 _ROLE = {name: (role, place) for role, names in ROLES.items() for place, name in enumerate(names.split())}
 _SENSE = {word: sense for sense, words in WORDS.items() for word in words.split()}
 _KNOWN = _CHANNEL.keys() | _SENSE.keys()
+_LONGEST_WORD = max(map(len, _KNOWN))
 _BEYOND_ASCII = {word for word in (*_KNOWN, *_ROLE) if len(word) > 1 and not word.isascii()}
 _BEYOND_ASCII |= {"°C", "°F", "ºC", "ºF", "(°)", "[°]", "\N{MICRO SIGN}g", "μg", "m³", "m²", "℃", "㎍"}
+
+NO_READING = frozenset({"not a reading", *FLAG_SENSES})
 
 _LONGEST_HEADER = 300
 _BRACKETS = re.compile(r"[(\[{【]([^()\[\]{}【】]*)[)\]}】]")
@@ -27,6 +31,7 @@ _FOLDS = (
     (r"(?i)</?su[bp]>", ""),
     (r"(?i)partic\w+(?: matter)?[\s(<≤]*(2[.,]5|10) ?(?:[μu]m|microns?)\b", r" pm\1 "),
     (r"(?i)aqi & speciation", " alt "),
+    (r"[IC]?AQI|(?i:aqi(?![a-z]))", " aqi "),
     (r"(?i)(?:daily|weekly|monthly|yearly|event)[ _]?(?=rain)", " cumulative "),
     (r"(?i)^(?:avg|average|mean)[ _](?=[mk]ph$)", "speed "),
     (r"(?i)pm[\s_(-]*2[\s._,p-]?5(?!\d)", " pm25 "),
@@ -58,7 +63,7 @@ class Measure:
 
 def compact(header: str) -> str:
     """The header without case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", header).casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", header[:_LONGEST_HEADER]).casefold())
 
 
 def bare(header: str) -> str:
@@ -76,6 +81,7 @@ def role_of(header: str) -> str:
     return ranked_role(header)[0]
 
 
+@lru_cache(maxsize=16_384)
 def ranked_role(header: str) -> tuple[str, int]:
     """With the header's place among the names for that role."""
     return _ROLE.get(compact(header)) or _ROLE.get(bare(header), ("", 0))
@@ -88,13 +94,13 @@ def senses(header: str) -> set[str]:
 
 def stated_unit(header: str, channel: str) -> str | None:
     """The unit in a header that the user has assigned to a channel."""
-    text, unit = _take_unit(header)
+    text, unit = take_unit(header)
     return unit or _unit_among(words(text), channel)[0]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def measure_of(header: str) -> Measure | None:
-    text, unit = _take_unit(header)
+    text, unit = take_unit(header)
     found = words(text)
     names = [word for word in found if word in _CHANNEL]
     # A short name beside a full one is just a word, as "at" is in "PM2.5 at Bridge Street".
@@ -108,7 +114,7 @@ def measure_of(header: str) -> Measure | None:
         unit, rest = _unit_among(rest, channel)
     kinds = [_SENSE.get(word) for word in rest]
     unknown = frozenset(word for word, kind in zip(rest, kinds, strict=True) if kind in (None, "time", "elsewhere"))
-    if "not a reading" in kinds or (names[0] in _DISTINCTIVE and {"count", "counts", "flow"} & unknown):
+    if NO_READING.intersection(kinds) or (names[0] in _DISTINCTIVE and {"count", "counts", "flow"} & unknown):
         return None
     at = found.index(names[0])
     beside = {_SENSE.get(word) for word in found[max(at - 1, 0) : at + 2]}
@@ -122,7 +128,26 @@ def measure_of(header: str) -> Measure | None:
     return measure
 
 
-@lru_cache(maxsize=4096)
+def best_of(channel: str, rivals: dict[int, Measure], names: list[str]) -> int:
+    """The place of the one measure to use. Raises DustcastError if several are equally good."""
+
+    def rank(measure: Measure) -> tuple[bool, int, bool]:
+        # For a pollutant, an unknown word such as "corrected" may mark the better column, so it settles nothing.
+        return measure.unit_fits, measure.preference, CHANNELS[channel].group == "pollutant" or not measure.unknown
+
+    top = max(map(rank, rivals.values()))
+    tied = [place for place, measure in rivals.items() if rank(measure) == top]
+    units = {unit_name(rivals[place].unit or ""): place for place in tied}
+    if len(units) == len(tied) and None not in units and len({rivals[place].words for place in tied}) == 1:
+        return units.get(CHANNELS[channel].unit, tied[0])
+    if len(tied) > 1:
+        first = names[tied[0]] if names.count(names[tied[0]]) == 1 else f"#{tied[0] + 1}"
+        listed = " and ".join(repr(names[place]) for place in tied[:6])
+        raise DustcastError(f"{listed} could each be {channel}; choose one, as in --column '{channel}={first}'")
+    return tied[0]
+
+
+@lru_cache(maxsize=16_384)
 def words(header: str) -> tuple[str, ...]:
     """The header's words, joined or split wherever that gives words of the vocabulary."""
     text = unicodedata.normalize("NFKC", header[:_LONGEST_HEADER])
@@ -137,18 +162,18 @@ def words(header: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def _split(word: str) -> tuple[str, ...]:
     if word in _KNOWN:
         return (word,)
     shortest = 3 if word.isascii() else 1
-    for cut in range(len(word) - shortest, shortest - 1, -1):
+    for cut in range(min(len(word) - shortest, _LONGEST_WORD), shortest - 1, -1):
         if word[:cut] in _KNOWN and (rest := _split(word[cut:])):
             return (word[:cut], *rest)
     return ()
 
 
-def _take_unit(header: str) -> tuple[str, str | None]:
+def take_unit(header: str) -> tuple[str, str | None]:
     """Removes a unit that cannot be mistaken for a word: one in brackets, or with a sign such as / or °."""
     text = plain_signs(header[:_LONGEST_HEADER])
     spans = [(match, match[1]) for match in _BRACKETS.finditer(text) if unit_name(match[1])]

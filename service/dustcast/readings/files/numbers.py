@@ -26,6 +26,7 @@ _SPELLED_MISSING = pa.array(sorted({case(word) for word in MISSING for case in (
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _NUMBER = re.compile(r"([-+]?(?:\d[\d.,' ]*|[.,]\d+))(e[-+]?\d+)?\s*(.*)")
+_LONGEST_NUMBER = 100
 _MARKS: dict[Decimal, str] = {"point": ".", "comma": ","}
 
 
@@ -75,7 +76,7 @@ class NumberReader:
             point = re.sub(r"[\s风풍-]|(?<=[nsew])(?:orth|outh|ast|est)(?:erly)?", "", text)
             if point in COMPASS or point in CALM:
                 return COMPASS.get(point, np.nan), None
-        match = _NUMBER.fullmatch(text)
+        match = _NUMBER.fullmatch(text) if len(text) < _LONGEST_NUMBER else None
         if not match or (match[3] and not unit_name(match[3])):
             return UNREADABLE, None
         try:

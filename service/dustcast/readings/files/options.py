@@ -25,3 +25,4 @@ class ReadOptions:
     repeated_hour: RepeatedHour | None = None
     sheet: str | None = None
     encoding: str | None = None
+    valid: str | None = None

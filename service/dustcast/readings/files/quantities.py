@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from dustcast.core.units import unit_name, units_of
+from dustcast.readings.files.flags import Flag
 from dustcast.readings.files.headers import role_of
 from dustcast.readings.files.layout import Layout, Source
 from dustcast.readings.files.numbers import Doubles, NumberReader, Numbers
@@ -14,7 +15,7 @@ from dustcast.readings.files.report import TableReport
 from dustcast.readings.files.rows import Mask, Rows
 from dustcast.readings.files.sheet import Chunk, Coded, distinct
 from dustcast.readings.files.time_text import SECOND
-from dustcast.readings.files.vocabulary import CONVENTIONS, MISSING, TELLTALE_UNITS
+from dustcast.readings.files.vocabulary import MISSING, TELLTALE_UNITS
 from dustcast.settings.load import Settings
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.counters import WRAP
@@ -23,8 +24,11 @@ from dustcast_models.errors import DustcastError
 # Surface pressure in these units cannot be confused. Between 600 and 820 it may be mmHg, or hPa on a mountain.
 _PRESSURES = (("inHg", 20, 33), ("kPa", 40, 115), ("hPa", 820, 1150), ("Pa", 40_000, 115_000))
 _NO_VALUE_CODES = (9999, 9999.9, 99_999, 999_999)
+_ERROR_VALUES = (985, 995, 999, 999.9, 999.99, 1985, 1999.9, 6553.5, 9985, 32_767, 65_535, *_NO_VALUE_CODES)
 _SENTINELS = (999, 999.9, *_NO_VALUE_CODES)
 _FEWEST_TO_JUDGE = 3
+_A_SEASON = 2000
+_FAHRENHEIT_ZONES = r"US/|America/(New_York|Chicago|Denver|Los_Angeles|Phoenix|Detroit|Anchorage|Boise|Indiana)"
 
 
 class Quantities:
@@ -32,6 +36,13 @@ class Quantities:
         self._layout, self._options, self._settings, self._report = layout, options, settings, report
         columns = sorted({source.column for source in layout.sources})
         self._numbers = {column: NumberReader(layout.sheet, column, columns, options.decimal) for column in columns}
+        self._flags = {
+            source.channel: [
+                Flag(layout.sheet, column, source.column, options, strict=CHANNELS[source.channel].kind == "air")
+                for column in source.flags
+            ]
+            for source in layout.sources
+        }
         self._implied: dict[str, str] = {}
         self._told: dict[str, dict[str, None]] = {}
 
@@ -54,10 +65,13 @@ class Quantities:
         name, channel = source.channel, CHANNELS[source.channel]
         rows.count(np.isinf(numbers.values), f"{name} values that are not numbers", [source.column])
         values = np.where(np.isfinite(numbers.values) & rows.kept, numbers.values, np.nan)
-        if channel.group == "pollutant" and not self._layout.native:
-            codes = np.isin(values, _NO_VALUE_CODES)
-            rows.count(codes, f"{name} values that are codes for no value", [source.column])
-            values[codes] = np.nan
+        for flag in self._flags[name]:
+            invalid = flag.invalid(rows.chunk, ~np.isnan(values))
+            rows.count(invalid, f"{name} values that the file marks as invalid", [flag.column])
+            values[invalid] = np.nan
+        coded = channel.group == "pollutant" and not self._layout.native
+        codes = np.isin(values, _NO_VALUE_CODES) & coded
+        values[codes] = np.nan
         configured = {site: own for site in sites.texts if (own := self._settings.site(site)).units or own.cumulative}
         if counters := {site for site, own in configured.items() if name in own.cumulative}:
             totals = sites.among(counters) & (values >= 0)
@@ -71,11 +85,18 @@ class Quantities:
             if name not in self._implied:
                 self._implied[name] = channel.unit if counters else self._imply(source, values[waiting])
             unit = self._implied[name]
+            # A year that starts in winter shows its scale only later.
+            if name == "temperature" and unit == channel.unit and waiting.sum() > _A_SEASON:
+                self._imply(source, values[waiting])
             for live in sorted({own.units[name] for own in configured.values() if name in own.units}):
                 self._report.note(
                     f"`units` applies only to live readings; if the file is alike, pass --unit {name}={live}"
                 )
             self._apply(source, unit, unit if self._layout.native else f"{unit} (not stated)", values, waiting, periods)
+        if coded:
+            codes |= self._error_values(values)
+            rows.count(codes, f"{name} values that are codes for no value", [source.column])
+            values[codes] = np.nan
         # Compared as stored, so that a value written from the archive is in range when it comes back.
         with np.errstate(over="ignore"):
             stored = values.astype(np.float32)
@@ -87,6 +108,14 @@ class Quantities:
         )
         values[outside] = np.nan
         return values
+
+    def _error_values(self, values: Doubles) -> Mask:
+        """A monitor's code for a fault may also be a measurement, but not with no other value anywhere near it."""
+        rounded = np.round(values, 3)
+        suspect = np.isin(rounded, _ERROR_VALUES)
+        others = values[~suspect & ~np.isnan(values)]
+        alone = suspect & (values > 2 * others.max()) if len(others) > 1 else False
+        return np.asarray(np.isin(rounded, self._layout.sheet.publisher.error_values) | alone)
 
     def _stated(self, source: Source, numbers: Numbers, chunk: Chunk) -> list[tuple[str, Mask]]:
         """Units and their rows, the most binding first."""
@@ -128,10 +157,10 @@ class Quantities:
     def _imply(self, source: Source, values: Doubles) -> str:
         """The unit of a column that states none: the channel's own, unless the values rule that out."""
         name, channel = source.channel, CHANNELS[source.channel]
-        for pattern, family, units in CONVENTIONS:
-            if name in units and re.search(pattern, ",".join(self._layout.sheet.headers)):
-                self._report.note(f"{family} give {name} in {units[name]}; if this one does not, pass --unit")
-                return units[name]
+        publisher = self._layout.sheet.publisher
+        if unit := publisher.units.get(name):
+            self._report.note(f"{publisher.name} give {name} in {unit}; if this one does not, pass --unit")
+            return unit
         values = values[(values > -90) & (values != 0) & ~np.isin(values, _SENTINELS)]
         middle = float(np.median(values)) if len(values) else np.nan
         if name == "pressure" and (fitting := [unit for unit, low, high in _PRESSURES if low <= middle <= high]):
@@ -140,7 +169,7 @@ class Quantities:
             return "mm"
         if len(values) and (telltales := self._units_about().intersection(TELLTALE_UNITS.get(name, ()))):
             raise _unsure(source, f"the file also uses {min(telltales)}")
-        if self._layout.native or not len(values):
+        if (self._layout.native and (self._layout.site or name != "temperature")) or not len(values):
             return channel.unit
         if name == "temperature" and 220 < middle < 330:
             return "K"
@@ -148,14 +177,20 @@ class Quantities:
             return "µg/m³"
         doubts = {
             "co": middle > 50,
-            "temperature": middle > 52,
+            "temperature": self._seems_fahrenheit(values),
             "humidity": values.max() <= 1 and middle < 1,
-            **dict.fromkeys(("pm25", "pm10", "no2", "o3"), np.quantile(values, 0.95) < 0.3),
+            **dict.fromkeys(("pm25", "pm10", "tsp", "no2", "o3"), np.quantile(values, 0.95) < 0.3),
             "so2": np.quantile(values, 0.95) < 0.05,
         }
         if len(values) >= _FEWEST_TO_JUDGE and (doubts.get(name) or not channel.low <= middle <= channel.high):
-            raise _unsure(source, f"values near {middle:g} are unlikely in {channel.unit}")
+            raise _unsure(source, f"values of {values.min():g} to {values.max():g} are unlikely in {channel.unit}")
         return channel.unit
+
+    def _seems_fahrenheit(self, values: Doubles) -> bool:
+        """Whether they are too warm for °C, which takes less in the one country that uses °F."""
+        american = re.match(_FAHRENHEIT_ZONES, self._options.timezone or self._settings.defaults.timezone or "")
+        middle, high = np.quantile(values, (0.5, 0.9), method="lower")
+        return bool(middle > (30 if american else 44) or high > 52 or np.mean((values > 57) & (values < 80)) > 0.04)
 
     def _units_about(self) -> set[str]:
         """The units in the titles and in the channels' headers."""

@@ -13,18 +13,19 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError
 
 from dustcast.core.clock import Clock
 from dustcast.core.identity import site_id
 from dustcast.core.units import converter
 from dustcast.readings.files.identities import Identities
-from dustcast.readings.files.layout import Layout, NotReadingsError, find_layout
+from dustcast.readings.files.layout import Layout, find_layout
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.report import Report, TableReport, printable
+from dustcast.readings.files.roles import NotReadingsError
 from dustcast.readings.files.sources import open_sheets
 from dustcast.readings.files.table import TableReader
-from dustcast.readings.files.time_columns import TimeColumns, find_time
+from dustcast.readings.files.time_cells import TimeColumns
+from dustcast.readings.files.time_columns import find_time
 from dustcast.readings.files.timeline import zone_hours
 from dustcast.readings.files.vocabulary import ROLES
 from dustcast.settings.load import Settings
@@ -34,13 +35,13 @@ from dustcast_models.errors import DustcastError
 
 _DAMAGE = (
     pa.ArrowException,
-    CalamineError,
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
     csv.Error,
     msgspec.MsgspecError,
     RecursionError,
+    NotImplementedError,
 )
 
 
@@ -80,6 +81,12 @@ def read_files(
             if not any(each.readings for each in told) and (len(paths) == 1 or timeless):
                 reasons = "; ".join(reason for each in told for reason in each.losses())
                 raise DustcastError(f"it has no usable readings: {reasons or 'there are no rows below the header'}")
+    lost = [name for each in report.tables for name in each.lost_pollutants]
+    if lost and not any(each.pollutants for each in report.tables):
+        reasons = "; ".join(reason for each in report.tables[:3] for reason in each.losses()) or "its cells are empty"
+        raise DustcastError(
+            printable(f"no pollutant has a usable value ({reasons}); --column {lost[0]}= goes on without")
+        )
     if progress:
         progress(stage, 1)
 
@@ -114,7 +121,7 @@ def _names_several_sites(paths: Sequence[Path], options: ReadOptions, settings: 
 
 def _sites_in(layout: Layout, time_columns: TimeColumns, zones: Mapping[str, float]) -> Iterator[str]:
     seen = {""}
-    for chunk in layout.sheet.chunks(sorted({*layout.site, *time_columns.columns})) if layout.site else ():
+    for chunk in layout.sheet.chunks(sorted({*layout.site, *time_columns.needed})) if layout.site else ():
         sites = Identities(layout).sites(chunk)
         if not seen.issuperset(sites.texts):
             # Footers and repeated headers put other text in the site's column, but have no date.

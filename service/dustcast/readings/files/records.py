@@ -14,11 +14,12 @@ from dustcast.core.identity import site_id
 from dustcast.core.units import converter
 from dustcast.readings.files.headers import bare, compact, measure_of, stated_unit
 from dustcast.readings.files.identities import Identities, leave_out_bad_ids
-from dustcast.readings.files.layout import Layout, NotReadingsError, named_columns
+from dustcast.readings.files.layout import Layout
 from dustcast.readings.files.numbers import Doubles, NumberReader
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.reader import check_options, naming
 from dustcast.readings.files.report import TableReport
+from dustcast.readings.files.roles import NotReadingsError, named_columns
 from dustcast.readings.files.rows import Mask, Rows
 from dustcast.readings.files.sheet import Chunk, Sheet, as_text, distinct
 from dustcast.readings.files.sources import open_sheets
@@ -130,15 +131,16 @@ class _Reader:
         self._identities = Identities(layout, options.site, renames=not layout.site)
         numeric = [columns[0] for name, columns in places.items() if wanted[name].kind == "number"]
         self._numbers = {column: NumberReader(sheet, column, numeric, options.decimal) for column in numeric}
-        self._timelines = {}
+        self._timelines, self._needed = {}, {column for columns in places.values() for column in columns}
         for name in (name for name in places if wanted[name].kind == "time"):
             chosen = {"time": "+".join(f"#{column + 1}" for column in places[name])}
             own = replace(options, columns=chosen, stamps="start")
             time = find_time(layout, own, zone_hours(own, settings))
+            self._needed |= set(time.needed)
             self._timelines[name] = Timeline(time, self._identities, own, settings, self._report)
 
     def read(self) -> Iterator[pa.Table]:
-        for chunk in self._sheet.chunks(sorted({column for columns in self._places.values() for column in columns})):
+        for chunk in self._sheet.chunks(sorted(self._needed)):
             if chunk.first_row + chunk.size > MOST_RECORDS:
                 raise DustcastError(f"it has over {MOST_RECORDS:,} rows")
             rows = Rows(chunk, self._report)

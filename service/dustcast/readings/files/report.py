@@ -18,6 +18,9 @@ class TableReport:
     zones: set[str] = field(default_factory=set)
     sites: set[str] = field(default_factory=set)
     readings: Counter[Kind] = field(default_factory=Counter)
+    # Those of which a value was read, and those that have a column but gave none.
+    pollutants: set[str] = field(default_factory=set)
+    lost_pollutants: list[str] = field(default_factory=list)
     period: tuple[float, float] | None = None
     left_out: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)

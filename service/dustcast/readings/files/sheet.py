@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,10 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dustcast.readings.files.limits import MOST_CELLS
+from dustcast.readings.files.publishers import Publisher
+from dustcast.readings.files.workbook import cell_text
 from dustcast_models.data.arrays import Ints
 
 CHUNK_ROWS = 131_072
 _SAMPLE_ROWS = 2000
+_OPENING_ROWS = 12
+_LONGEST_LABEL = 200
 
 
 class Chunk(NamedTuple):
@@ -44,6 +48,9 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     # Whether the format marks where text begins and ends, so that spaces around it are meant.
     quoted: bool = False
+    # For each column, the station that a row of the heading names, if one does.
+    stations: Sequence[str] = ()
+    publisher: Publisher = field(default_factory=Publisher)
 
     @cached_property
     def sample(self) -> dict[int, pa.Array]:
@@ -53,35 +60,23 @@ class Sheet:
             return {column: pa.concat_arrays([cells[:_SAMPLE_ROWS]]) for column, cells in chunk.cells.items()}
         return {column: pa.array([], pa.string()) for column in columns}
 
+    @property
+    def opening(self) -> str:
+        """The titles, the header and the first rows, as lines with commas."""
+        first = (_shortened(as_text(cells[:_OPENING_ROWS])).to_pylist() for cells in self.sample.values())
+        return "\n".join(
+            [self.titles, *(",".join(row)[:2000] for row in (self.headers, *zip(*first, strict=True))), ""]
+        )
+
     def label(self, columns: Sequence[int]) -> str:
         return " + ".join(repr(self.headers[column] or f"#{column + 1}") for column in columns)
 
 
-def row_chunks(rows: Sequence[Sequence[object]], first_row: int, columns: Sequence[int]) -> Iterator[Chunk]:
+def row_chunks(rows: Sequence[Sequence[str]], first_row: int, columns: Sequence[int]) -> Iterator[Chunk]:
     for start in range(0, len(rows), CHUNK_ROWS):
         part = rows[start : start + CHUNK_ROWS]
-        cells = {column: pa.array([cell_text(row[column]) for row in part], pa.string()) for column in columns}
+        cells = {column: pa.array([row[column] for row in part], pa.string()) for column in columns}
         yield Chunk(cells, first_row + start, len(part), (start + len(part)) / len(rows))
-
-
-def cell_text(value: object) -> str:
-    """A workbook's or JSON record's value, as text that reads back to the same value."""
-    if isinstance(value, str):
-        return value
-    if value is None:
-        return ""
-    if isinstance(value, float):
-        text = str(int(value)) if value.is_integer() else repr(value)
-        # A fourth decimal keeps 1.234 from being taken for a thousand and more.
-        return text + "0" if text[-4:-3] == "." and "e" not in text else text
-    if isinstance(value, datetime):
-        # Workbooks hold times as fractions of a day, so 01:00 may come back as 00:59:59.999.
-        nudged = value + timedelta(milliseconds=2)
-        return (nudged.replace(microsecond=0) if nudged.microsecond <= 4000 else value).isoformat()
-    if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(value)
 
 
 def as_text(cells: pa.Array) -> pa.Array:
@@ -112,28 +107,42 @@ def distinct(cells: pa.Array) -> Coded:
     return Coded(coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.int64))
 
 
-def melted(sheet: Sheet, groups: Mapping[str, Sequence[int]], name: str, headers: Sequence[str] = ("value",)) -> Sheet:
-    """Turns each group of columns into a row: its label goes in a column `name`, and its cells under `headers`."""
-    spread = {column for group in groups.values() for column in group}
+def melted(
+    sheet: Sheet, groups: Mapping[str, Sequence[int | str]], name: str, headers: Sequence[str] = ("value",)
+) -> Sheet:
+    """Turns each group of columns into a row: its label goes in a column `name`, and its cells under `headers`.
+
+    Text in place of a column stands for one that has that text in every row.
+    """
+    spread = {column for group in groups.values() for column in group if isinstance(column, int)}
     kept = [column for column in range(len(sheet.headers)) if column not in spread]
-    labels, stride = pa.array(list(groups)), len(groups)
+    alike, stride = [list(groups), *zip(*groups.values(), strict=True)], len(groups)
+
+    def unfolded(chunk: Chunk, column: int, start: int, size: int) -> pa.Array:
+        rows, places = np.divmod(np.arange(size * stride), stride)
+        if column < len(kept):
+            return _shortened(chunk.cells[kept[column]][start : start + size]).take(rows)
+        parts = [
+            pa.repeat(each[:_LONGEST_LABEL], size) if isinstance(each, str) else chunk.cells[each][start : start + size]
+            for each in alike[column - len(kept)]
+        ]
+        return pa.concat_arrays(list(map(as_text, parts))).take(places * size + rows)
 
     def chunks(columns: Sequence[int]) -> Iterator[Chunk]:
+        step = max(min(CHUNK_ROWS, MOST_CELLS // len(columns)) // stride, 1)
         for chunk in sheet.chunks([*kept, *spread]):
-            for start in range(0, chunk.size, step := max(CHUNK_ROWS // stride, 1)):
+            for start in range(0, chunk.size, step):
                 size = min(step, chunk.size - start)
-                rows, places = np.divmod(np.arange(size * stride), stride)
-                made = [*(chunk.cells[column].take(rows + start) for column in kept), labels.take(places)]
-                for alike in zip(*groups.values(), strict=True):
-                    values = pa.concat_arrays([as_text(chunk.cells[column][start : start + size]) for column in alike])
-                    made.append(values.take(places * size + rows))
                 faults = {
                     (at - start) * stride: why for at, why in (chunk.faults or {}).items() if 0 <= at - start < size
                 }
-                cells = {column: made[column] for column in columns}
+                cells = {column: unfolded(chunk, column, start, size) for column in columns}
                 yield Chunk(cells, chunk.first_row + start, size * stride, chunk.share, faults, stride)
 
     notes = [*sheet.notes, f"the columns from {sheet.label([min(spread)])} on are {stride:,} {name}s side by side"]
-    return replace(
-        sheet, headers=[*(sheet.headers[column] for column in kept), name, *headers], chunks=chunks, notes=notes
-    )
+    headers = [*(sheet.headers[column] for column in kept), name, *headers]
+    return replace(sheet, headers=headers, chunks=chunks, notes=notes, stations=())
+
+
+def _shortened(cells: pa.Array) -> pa.Array:
+    return pc.utf8_slice_codeunits(cells, 0, _LONGEST_LABEL) if pa.types.is_string(cells.type) else cells

@@ -1,30 +1,28 @@
 """Opens a file, by its content rather than its name, as one or more sheets."""
 
 import gzip
-import itertools
-import json
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
-import msgspec
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from python_calamine import CalamineWorkbook
 
 from dustcast.readings.files.delimited import Opener, delimited_sheet, encoding_of, open_text
 from dustcast.readings.files.heading import HEAD_ROWS, find_heading
+from dustcast.readings.files.json_records import json_sheet
+from dustcast.readings.files.limits import MOST_CELLS, MOST_CHUNK_BYTES, MOST_TABLES, check_columns, check_unpacked
 from dustcast.readings.files.options import ReadOptions
-from dustcast.readings.files.sheet import CHUNK_ROWS, Chunk, Sheet, cell_text, row_chunks
+from dustcast.readings.files.sheet import CHUNK_ROWS, Chunk, Sheet, row_chunks
+from dustcast.readings.files.workbook import read_workbook
 from dustcast_models.errors import DustcastError
 
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 _TEXT_ENDINGS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
-_LARGEST_JSON_ARRAY = 64 * 2**20
-_RECORDS_A_CHUNK = 32_768
 
 
 def open_sheets(path: Path, options: ReadOptions) -> list[Sheet]:
@@ -37,8 +35,10 @@ def open_sheets(path: Path, options: ReadOptions) -> list[Sheet]:
     if magic == b"PK\x03\x04":
         with zipfile.ZipFile(path) as archive:
             members = archive.namelist()
+            check_unpacked(sum(member.file_size for member in archive.infolist()), path.stat().st_size)
         if not _WORKBOOK_PARTS & set(members):
             tables = [name for name in members if name.lower().endswith(_TEXT_ENDINGS) and "__MACOSX" not in name]
+            _check_tables(len(tables))
             return [_text(f"{path.name}, {name}", partial(_open, path, name), options) for name in tables]
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return _workbook(path, options)
@@ -55,7 +55,17 @@ def _open(path: Path, member: str = "", gzipped: bool = False) -> Iterator[tuple
             file = stack.enter_context(stack.enter_context(zipfile.ZipFile(raw)).open(member))
         elif gzipped:
             file = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=raw)))
-        yield file, lambda: raw.tell() / size
+
+        def share() -> float:
+            check_unpacked(file.tell(), size)
+            return raw.tell() / size
+
+        yield file, share
+
+
+def _check_tables(count: int) -> None:
+    if count > MOST_TABLES:
+        raise DustcastError(f"it has over {MOST_TABLES:,} tables, which is the limit")
 
 
 def _text(name: str, opener: Opener, options: ReadOptions) -> Sheet:
@@ -63,7 +73,7 @@ def _text(name: str, opener: Opener, options: ReadOptions) -> Sheet:
     with open_text(opener, encoding) as (text, _):
         start = "".join(text.read(1000).split())
     if start.startswith(('{"', '[{"')):
-        return _json(name, partial(_records, opener, encoding, start.startswith("[")))
+        return json_sheet(name, opener, encoding)
     return delimited_sheet(name, opener, encoding, options)
 
 
@@ -73,17 +83,31 @@ def _parquet(path: Path) -> Sheet:
 
     schema = pq.read_schema(path)
     headers = [field.name for field in flat(schema.empty_table()).schema if not pa.types.is_nested(field.type)]
+    check_columns(len(headers))
+    metadata = pq.read_metadata(path)
+    groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+    check_unpacked(sum(max(group.total_byte_size, 8 * group.num_rows) for group in groups), path.stat().st_size)
 
     def chunks(columns: Sequence[int]) -> Iterator[Chunk]:
-        with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-            done = 0
-            for batch in file.iter_batches(CHUNK_ROWS, columns=sorted({headers[column] for column in columns})):
+        # Text stays coded until its size is known.
+        with pq.ParquetFile(path, read_dictionary=headers, buffer_size=2**20, pre_buffer=False) as file:
+            done, rows = 0, min(CHUNK_ROWS, MOST_CELLS // max(len(columns), 1))
+            for batch in file.iter_batches(rows, columns=sorted({headers[column] for column in columns})):
                 table = flat(pa.Table.from_batches([batch]))
-                cells = {column: _plain(table[headers[column]].combine_chunks()) for column in columns}
+                coded = {column: table[headers[column]].combine_chunks() for column in columns}
+                if sum(map(_text_bytes, coded.values())) > MOST_CHUNK_BYTES:
+                    raise DustcastError(f"the rows from {done + 1:,} on hold over 256 MiB of text, which is the limit")
+                cells = {column: _plain(each) for column, each in coded.items()}
                 yield Chunk(cells, done + 1, len(batch), (done + len(batch)) / file.metadata.num_rows)
                 done += len(batch)
 
     return Sheet(path.name, headers, chunks, quoted=True)
+
+
+def _text_bytes(cells: pa.Array) -> int:
+    if not pa.types.is_dictionary(cells.type) or pa.types.is_primitive(cells.type.value_type):
+        return 0
+    return int(pc.sum(pc.binary_length(cells.dictionary).take(cells.indices), min_count=0).as_py())
 
 
 def _plain(cells: pa.Array) -> pa.Array:
@@ -91,71 +115,16 @@ def _plain(cells: pa.Array) -> pa.Array:
 
 
 def _workbook(path: Path, options: ReadOptions) -> list[Sheet]:
-    with path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file)
-    if options.sheet is not None and options.sheet not in book.sheet_names:
-        raise DustcastError(f"it has no sheet {options.sheet!r}; --sheet can be {', '.join(book.sheet_names)}")
-    sheets = []
-    for title in book.sheet_names if options.sheet is None else [options.sheet]:
-        rows, start = book.get_sheet_by_name(title, load_merged_cells=False).to_python(), 0
-        while heading := find_heading([list(map(cell_text, row)) for row in rows[start : start + HEAD_ROWS]], options):
+    book, sheets = read_workbook(path, options.sheet), []
+    for title, rows in book.items():
+        start, name = 0, f"{path.name}, sheet {title}" if len(book) > 1 else path.name
+        while heading := find_heading(rows[start : start + HEAD_ROWS], options):
             # Portals stack tables with different columns on one sheet; each repeats the first header.
             corner = next(((index, name) for index, name in enumerate(heading.headers) if name), (0, None))
             first = start + heading.rows
             repeats = (at for at in range(first, len(rows)) if heading.score > 1 and rows[at][corner[0]] == corner[1])
             start = next(repeats, len(rows))
-            name = f"{path.name}, sheet {title}" if len(book.sheet_names) > 1 else path.name
-            sheets.append(
-                Sheet(name, heading.headers, partial(row_chunks, rows[first:start], first + 1), heading.titles)
-            )
+            chunks = partial(row_chunks, rows[first:start], first + 1)
+            sheets.append(Sheet(name, heading.headers, chunks, heading.titles, stations=heading.stations))
+            _check_tables(len(sheets))
     return sheets
-
-
-def _json(name: str, batches: Callable[[], Iterator[tuple[list[dict[str, Any]], float]]]) -> Sheet:
-    # A field may first appear in the last record, so the keys take a pass of their own.
-    headers = list(dict.fromkeys(key for records, _ in batches() for record in records for key in record))
-
-    def chunks(columns: Sequence[int]) -> Iterator[Chunk]:
-        row = 1
-        for records, share in batches():
-            texts = {column: [cell_text(record.get(headers[column])) for record in records] for column in columns}
-            yield Chunk({column: pa.array(texts[column], pa.string()) for column in columns}, row, len(records), share)
-            row += len(records)
-
-    return Sheet(name, headers, chunks, quoted=True)
-
-
-def _records(opener: Opener, encoding: str, array: bool) -> Iterator[tuple[list[dict[str, Any]], float]]:
-    with open_text(opener, encoding) as (text, share):
-        if array:
-            whole = text.read(_LARGEST_JSON_ARRAY)
-            if text.read(1):
-                raise DustcastError("a JSON array must be under 64 MiB; write one object a line instead")
-            yield [_flatten(record) for record in msgspec.json.decode(whole, type=list[dict[str, Any]])], 1.0
-            return
-        lines = enumerate(text, 1)
-        while batch := list(itertools.islice(lines, _RECORDS_A_CHUNK)):
-            yield [_record(number, line) for number, line in batch], share()
-
-
-def _record(number: int, line: str) -> dict[str, Any]:
-    try:
-        record = msgspec.json.decode(line.strip() or "{}")
-    except msgspec.MsgspecError:
-        record = None
-        # Python's own writer gives NaN and Infinity, which strict JSON lacks.
-        with suppress(ValueError):
-            record = json.loads(line)
-    if not isinstance(record, dict):
-        raise DustcastError(f"line {number} is not one whole JSON object: {line[:60].strip()!r}")
-    return _flatten(record)
-
-
-def _flatten(record: dict[str, Any]) -> dict[str, Any]:
-    if dict not in map(type, record.values()):
-        return record
-    flat: dict[str, Any] = {}
-    for key, value in record.items():
-        nested = isinstance(value, dict)
-        flat |= {f"{key}.{inner}": item for inner, item in _flatten(value).items()} if nested else {key: value}
-    return flat

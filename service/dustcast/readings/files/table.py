@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from dustcast.core.identity import lane_id, site_id
+from dustcast.readings.files.durations import Durations
 from dustcast.readings.files.headers import compact
 from dustcast.readings.files.identities import Identities, leave_out_bad_ids
 from dustcast.readings.files.numbers import Doubles
@@ -14,12 +15,11 @@ from dustcast.readings.files.quantities import Quantities
 from dustcast.readings.files.report import TableReport
 from dustcast.readings.files.rows import Rows
 from dustcast.readings.files.sheet import Chunk, Coded, distinct
-from dustcast.readings.files.time_columns import TimeColumns
+from dustcast.readings.files.time_cells import TimeColumns
 from dustcast.readings.files.time_text import SECOND
 from dustcast.readings.files.timeline import Timeline
-from dustcast.readings.files.vocabulary import INVALID
 from dustcast.settings.load import Settings
-from dustcast_models.data.channels import FIELDS, KINDS, Kind
+from dustcast_models.data.channels import FIELDS, KINDS, POLLUTANTS, Kind
 from dustcast_models.data.readings import SCHEMAS, TIME, from_floats, merge_repeats
 from dustcast_models.errors import DustcastError
 
@@ -34,7 +34,8 @@ class TableReader:
         self._options, self._report = options, report
         self._timeline = Timeline(time, identities, options, settings, report)
         self._quantities = Quantities(self._layout, options, settings, report)
-        self._columns = sorted({*self._layout.columns, *time.columns})
+        self._durations = Durations(identities, options)
+        self._columns = sorted({*self._layout.columns, *time.needed, *self._durations.columns})
 
     def read(self, now: float) -> Iterator[tuple[Kind, pa.Table, float]]:
         """Chunks of readings, each with the share of the sheet read so far."""
@@ -49,6 +50,10 @@ class TableReader:
         report.columns |= {
             s.channel: f"{s.name!r}, with no values" for s in layout.sources if s.channel not in report.columns
         }
+        # An export of a weather mast has empty columns for pollutants.
+        if report.readings and not layout.native:
+            found = (source.channel for source in layout.sources)
+            report.lost_pollutants = [name for name in found if name in POLLUTANTS and name not in report.pollutants]
 
     def _read_chunk(self, chunk: Chunk, now: float) -> Iterator[tuple[Kind, pa.Table]]:
         layout, rows = self._layout, Rows(chunk, self._report)
@@ -63,10 +68,8 @@ class TableReader:
             rows.leave_out(
                 ~distinct(chunk.cells[layout.parameter[0]]).among(wanted), "of other parameters", layout.parameter
             )
-        for column in layout.validity:
-            marks = distinct(chunk.cells[column])
-            invalid = marks.among({text for text in marks.texts if text.strip().lower() in INVALID})
-            rows.leave_out(invalid, "that the file marks as invalid", [column])
+        longer = self._durations.longer(chunk)
+        rows.leave_out(longer, "that cover a longer period than the others", self._durations.columns)
         rows.leave_out(empty, "with no values", self._time.columns)
         sites, lanes = self._identities.sites(chunk), self._identities.lanes(chunk)
         rows.leave_out(sites.among({""}), "with no site")
@@ -79,6 +82,7 @@ class TableReader:
             for source in layout.sources
             if source.channel in numbers
         }
+        self._report.pollutants |= {name for name in values if name in POLLUTANTS and not np.isnan(values[name]).all()}
         for kind in KINDS:
             own = {name: values[name] for name in FIELDS[kind] if name in values}
             places = np.flatnonzero(rows.kept & np.any([~np.isnan(column) for column in own.values()], axis=0))

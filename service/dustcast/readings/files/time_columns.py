@@ -2,68 +2,47 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from dustcast.readings.files.headers import compact, role_of, senses, words
-from dustcast.readings.files.layout import Layout, NotReadingsError, find_role, named_columns
+from dustcast.readings.files.layout import Layout
 from dustcast.readings.files.numbers import Doubles
 from dustcast.readings.files.options import ReadOptions
+from dustcast.readings.files.roles import NotReadingsError, find_role, named_columns
 from dustcast.readings.files.sheet import Sheet, distinct
-from dustcast.readings.files.time_text import DAY, HOUR, MINUTE, SECOND, Parts, day_of, parse_times
-from dustcast.readings.files.vocabulary import ALL_IN_UTC, ZONE_HOURS
+from dustcast.readings.files.time_cells import DOTTED, TimeColumns, bare_numbers, elapsed_time, read_clock
+from dustcast.readings.files.time_text import DAY, HOUR, MINUTE, SECOND, parse_times
+from dustcast.readings.files.vocabulary import STANDARD_TIME, ZONE_HOURS
+from dustcast.readings.files.zones import OFFSET, offset_of, zone_in, zone_name
 from dustcast_models.errors import DustcastError
 
 _ZONE_WORDS = {"utc", "local", "standard"}
 _DATE_CELL = r"\d[-/.]\w+[-/.]\d"
 _CLOCK_CELL = r"(?i)^\s*\d\d?:\d\d(:\d\d)?( ?[ap]m)?\s*$"
+_ELAPSED = (
+    r"(?i)elapsed|since.?start|run.?time|^(time.?)?[(\[]?(s|secs?|seconds|min|minutes)[)\]]?$|(经过|运行|累计)时间"
+)
+_START = (
+    r"(?im)^[^\d\n]*?(?:start|begin|开始|起始)"
+    r"(?:ed|ing|[ _/&:：=]|date|time|and|at|on|日期|时间|\[.*?\]|\(.*?\))*(\d.*|[a-z]{3,9} \d.*)"
+)
+_START_LINE = "Start time,2026-03-01 09:30"
+_TICKS = {
+    "ms|milliseconds": 1000,
+    "s|secs?|seconds|秒": SECOND,
+    "mins?|minutes|分钟?": MINUTE,
+    "h|hrs?|hours|小时": HOUR,
+}
 _YEAR_2000 = 10_957 * DAY
-_YEAR_1900 = -25_567 * DAY
-
-
-@dataclass(frozen=True)
-class TimeColumns:
-    """`date` is one column, or year, month and day. `clock` is none, one, or hour, minute and second."""
-
-    date: tuple[int, ...]
-    clock: tuple[int, ...] = ()
-    # How a bare number in the clock column is read: "hours", "hhmm", "hhmmss" or "fraction" of a day.
-    style: str = "hours"
-    words: frozenset[str] = frozenset()
-    offset: float = np.nan
-    # A column that says AM or PM.
-    half: tuple[int, ...] = ()
-
-    @property
-    def columns(self) -> list[int]:
-        return [*self.date, *self.clock, *self.half]
-
-    def read(self, cells: Mapping[int, pa.Array], zones: Mapping[str, float]) -> Parts:
-        if len(self.date) == 1:
-            days, clock, offset = parse_times(cells[self.date[0]], zones)
-        else:
-            days = _calendar_days([cells[column] for column in self.date])[np.newaxis]
-            clock = offset = np.full(days.shape[1], np.nan)
-        if self.clock:
-            clock, offset = _read_clock(cells[self.clock[0]], self.style, zones)
-            for column, size in zip(self.clock[1:], (MINUTE, SECOND), strict=False):
-                count = _bare_numbers(cells[column])
-                clock = clock + np.where(count < 60, count * size, np.inf)
-        for column in self.half:
-            halves = distinct(cells[column])
-            after = halves.among({text for text in halves.texts if compact(text) in ("pm", "下午", "오후")})
-            with np.errstate(invalid="ignore"):
-                clock = np.where(clock < 13 * HOUR, clock % (12 * HOUR) + after * 12 * HOUR, clock)
-        if np.isnan(offset).all():
-            clock = _restore_24(days, clock)
-        return Parts(days, clock, np.where(np.isnan(offset), self.offset, offset))
 
 
 def find_time(layout: Layout, options: ReadOptions, zones: Mapping[str, float]) -> TimeColumns:
     sheet = layout.sheet
-    free = [column for column in range(len(sheet.headers)) if column not in layout.columns]
+    zone_column, taken = find_role(sheet, "zone", options), set(layout.columns)
+    free = [column for column in range(len(sheet.headers)) if column not in taken and column not in zone_column]
     named = [column for column in free if senses(sheet.headers[column]) & {"time", "start", "end", *_ZONE_WORDS}]
     named += [column for column in free if role_of(sheet.headers[column]) == "hour" and column not in named]
     if "time" in options.columns:
@@ -75,16 +54,13 @@ def find_time(layout: Layout, options: ReadOptions, zones: Mapping[str, float]) 
             unnamed = [column for column in free if any(re.search(shape, text) for text in _first(sheet, column))]
             named = list(dict.fromkeys(named + unnamed))
             choices = _choices(sheet, named, free, options, zones)
+    choices = choices or _since_start(sheet, free)
     # Failing that, the rows are read anyway, so that each is left out with its reason.
     plain = [column for column in named if "time" in senses(sheet.headers[column]) or "time" in options.columns]
     choices = choices or [TimeColumns((column,)) for column in plain[:1]]
     if not choices:
         raise NotReadingsError("no column holds times; name it with --column time=HEADER, or time=DATE+CLOCK")
-    zone_cells = {text for column in find_role(sheet, "zone", options) for text in distinct(sheet.sample[column]).texts}
-    in_utc = {text.strip().upper() for text in zone_cells} - {""} in ({"UTC"}, {"GMT"}) or bool(
-        re.search(ALL_IN_UTC, " ".join([sheet.titles, *(name for name in sheet.headers if "time" not in senses(name))]))
-    )
-    best = _best(sheet, [_with_header_hints(sheet, choice, in_utc) for choice in choices], zones)
+    best = _best(sheet, [_in_zone(sheet, choice, zone_column, zones) for choice in choices], zones)
     return replace(best, half=tuple(find_role(sheet, "half", options)))
 
 
@@ -101,10 +77,11 @@ def _choices(
     stamps: list[tuple[int, ...]] = []
     dates: list[tuple[int, ...]] = []
     clocks = {}
-    for column in named:
+    dotted = [column for column in named if any(re.match(DOTTED, text) for text in _first(sheet, column))]
+    for column in sorted(named, key=lambda column: column in dotted):
         parts = parse_times(sheet.sample[column], zones)
         dated = np.fmax.reduce(parts.days) >= _YEAR_2000
-        if _common(dated, sheet.sample[column]):
+        if _common(dated, sheet.sample[column]) and not (dates and column in dotted):
             (stamps if (parts.clock[dated] > 0).any() else dates).append((column,))
         elif [column] != role("day") and (style := _clock_style(sheet, column, zones)):
             clocks[column] = style
@@ -128,11 +105,11 @@ def _choices(
 
 def _clock_style(sheet: Sheet, column: int, zones: Mapping[str, float]) -> str | None:
     cells, header = sheet.sample[column], sheet.headers[column]
-    numbers = _bare_numbers(cells)
+    numbers = bare_numbers(cells)
     if not _common(np.isfinite(numbers), cells):
         # Unreadable clock times must cost their rows, not put them all at midnight.
         plain = compact(header) in ("time", "hour") and any(re.search(r"\d", text) for text in distinct(cells).texts)
-        return "hours" if plain or _common(np.isfinite(_read_clock(cells, "hours", zones)[0]), cells) else None
+        return "hours" if plain or _common(np.isfinite(read_clock(cells, "hours", zones)[0]), cells) else None
     numbers = numbers[np.isfinite(numbers)]
     hours = role_of(header) == "hour"
     # Bare numbers under any other header may be a duration or a counter.
@@ -183,65 +160,48 @@ def _best(sheet: Sheet, choices: list[TimeColumns], zones: Mapping[str, float]) 
     return first
 
 
-def _with_header_hints(sheet: Sheet, choice: TimeColumns, in_utc: bool) -> TimeColumns:
+def _in_zone(sheet: Sheet, choice: TimeColumns, column: list[int], zones: Mapping[str, float]) -> TimeColumns:
+    """With the zone that its headers state, or else a column, the titles or the publisher's custom."""
     headers = [sheet.headers[column] for column in choice.columns]
     kinds = {word for header in headers for word in senses(header) - ({"unknown"} if role_of(header) else set())}
-    offset = np.nan
-    if ahead := re.search(r"(?i)(?:utc|gmt) ?([+-])(\d\d?):?(\d\d|\.5)?", " ".join(headers)):
-        minutes = 30 if ahead[3] == ".5" else int(ahead[3] or 0)
-        offset = int(f"{ahead[1]}1") * (int(ahead[2]) * HOUR + minutes * MINUTE)
-    elif "utc" in kinds or (in_utc and not kinds & _ZONE_WORDS):
-        offset = 0
-    elif len(hours := {ZONE_HOURS[word] for header in headers for word in words(header) if word in ZONE_HOURS}) == 1:
-        offset = hours.pop() * HOUR
-    return replace(choice, words=frozenset(kinds), offset=offset)
+    choice = replace(choice, words=choice.words | kinds)
+    abbreviations = {word for header in headers for word in words(header) if word in ZONE_HOURS}
+    if stated := re.search(OFFSET, " ".join(headers)):
+        return replace(choice, offset=offset_of(stated[0], zones))
+    if "utc" in kinds or len(abbreviations) == 1 or "北京时" in "".join(headers):
+        hours = 0 if "utc" in kinds else ZONE_HOURS[abbreviations.pop()] if abbreviations else 8
+        return replace(choice, offset=hours * HOUR)
+    # Away from the times, a column that is just called "offset" is more likely a calibration's.
+    if column and (compact(sheet.headers[column[0]]) != "offset" or column[0] - 1 in choice.columns):
+        choice = replace(choice, zone_column=tuple(column))
+    titles = "\n".join([sheet.titles, *(header for header in sheet.headers if "time" not in senses(header))])
+    zone = zone_in(titles)
+    offset = offset_of(zone, zones)
+    if not zone and sheet.publisher.ahead is not None and _timed(sheet, choice, zones):
+        offset = sheet.publisher.ahead * HOUR
+    standard = {"standard"} if re.search(STANDARD_TIME, sheet.titles) else set()
+    offset = np.nan if offset == 0 and kinds & _ZONE_WORDS else offset
+    return replace(choice, offset=offset, zone=zone_name(zone), words=choice.words | standard)
 
 
-def _restore_24(days: Doubles, clock: Doubles) -> Doubles:
-    """A spreadsheet saves 24:00 as 00:00 of the same date, which then lies between 23:00 and the next date's 01:00."""
-    midnights = clock == 0
-    if not midnights.any():
-        return clock
-    with np.errstate(invalid="ignore"):
-        steps = np.diff(days + clock, prepend=np.nan, append=np.nan)
-    back = (np.abs(steps[:, :-1] + DAY - HOUR / 2) <= HOUR / 2).any(axis=0)
-    onward = (np.abs(steps[:, 1:] - DAY - HOUR / 2) <= HOUR / 2).any(axis=0) & (np.roll(clock, -1) > 0)
-    # Every midnight must be so placed, since one may be by chance among unsorted rows.
-    misplaced = (back & onward)[midnights].any() and (back | onward)[midnights].all()
-    return np.where(midnights, DAY, clock) if misplaced else clock
-
-
-def _read_clock(cells: pa.Array, style: str, zones: Mapping[str, float]) -> tuple[Doubles, Doubles]:
-    numbers = _bare_numbers(cells)
-    if style in ("hhmm", "hhmmss"):
-        hours, rest = np.divmod(numbers * (100 if style == "hhmm" else 1), 10_000)
-        counted = np.where(rest < 6000, hours * HOUR + rest // 100 * MINUTE + rest % 100 * SECOND, np.inf)
-    else:
-        counted = np.round(numbers * (DAY if style == "fraction" else HOUR), -6)
-    days, clock, offset = parse_times(cells, zones)
-    # A workbook shows the clock time 24:00 as the first day of its calendar.
-    clock = np.where((days[0] == _YEAR_1900) & ~(clock > 0), DAY, clock)
-    bare = ~np.isnan(numbers)
-    clock = np.where(bare, counted, clock)
-    return np.where(clock <= DAY, clock, np.inf), np.where(bare, np.nan, offset)
-
-
-def _bare_numbers(cells: pa.Array) -> Doubles:
-    texts, rows = distinct(cells)
-    numbers = [float(text) if re.fullmatch(r"\s*\d+(\.\d*)?\s*", text) else np.nan for text in texts]
-    return np.array(numbers, dtype=np.float64)[rows]
-
-
-def _calendar_days(columns: list[pa.Array]) -> Doubles:
-    year, month, day = (distinct(cells) for cells in columns)
-    keys = (year.rows * len(month.texts) + month.rows) * len(day.texts) + day.rows
-    _, firsts, rows = np.unique(keys, return_index=True, return_inverse=True)
-
-    def field(text: str) -> str:
-        return text.strip().lower().removesuffix(".0").rstrip("年月日년월일")
-
-    days = [day_of(*(field(part.texts[part.rows[row]]) for part in (year, month, day))) for row in firsts]
-    return np.array(days, dtype=np.float64)[rows]
+def _since_start(sheet: Sheet, free: list[int]) -> list[TimeColumns]:
+    """For a logger that counts from a start which its titles give."""
+    column = next((column for column in free if re.search(_ELAPSED, sheet.headers[column])), None)
+    if column is None:
+        return []
+    header = sheet.headers[column]
+    since = " ".join(dict.fromkeys(re.findall(_START, sheet.titles)))
+    start = parse_times(pa.array([since]), ZONE_HOURS)
+    if np.isnan(start.days).all() or not np.isfinite(start.clock[0]):
+        raise DustcastError(f"{header!r} counts from a start that no title gives; add a line such as {_START_LINE!r}")
+    tick = next(
+        (size for word, size in _TICKS.items() if re.search(rf"(?i)(?<![a-z])({word})(?![a-z])", header)), np.nan
+    )
+    first = np.fmin.reduce(elapsed_time(sheet.sample[column], tick), initial=np.inf)
+    if first == np.inf:
+        raise DustcastError(f"{header!r} does not say what it counts; add [s], [min] or [h] to that header")
+    # A first row that comes after the start is the mean of the time until then.
+    return [TimeColumns((column,), words=frozenset({"end" if first else "start"}), since=since, tick=tick)]
 
 
 def _common(found: np.ndarray, cells: pa.Array) -> bool:

@@ -15,10 +15,11 @@ from dustcast.readings.files.numbers import Doubles
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.report import TableReport
 from dustcast.readings.files.rows import Mask, Rows
-from dustcast.readings.files.sheet import Chunk, Coded
-from dustcast.readings.files.time_columns import TimeColumns
+from dustcast.readings.files.sheet import Chunk, Coded, distinct
+from dustcast.readings.files.time_cells import TimeColumns
 from dustcast.readings.files.time_text import DAY, HOUR, MINUTE, ORDERS, SECOND, Parts
-from dustcast.readings.files.vocabulary import HOUR_ENDING, ZONE_HOURS
+from dustcast.readings.files.vocabulary import PERIOD_ENDING, PERIOD_STARTING, ZONE_HOURS
+from dustcast.readings.files.zones import zone_name
 from dustcast.settings.load import Settings
 from dustcast_models.errors import DustcastError
 
@@ -58,6 +59,8 @@ class Timeline:
         walls = np.where(rows.kept, walls, np.nan)
         self._learn_periods(walls, sites)
         if rows.kept.any() and self._stamps_end:
+            if np.isnan(self._usual_period) and self._sheet.publisher.ending:
+                self._usual_period = HOUR
             periods = self.periods(sites)
             if np.isnan(periods).any():
                 raise DustcastError("its times end periods of unknown length; --stamps start takes them as they are")
@@ -97,7 +100,7 @@ class Timeline:
         return np.asarray(days + np.where(np.isnan(parts.clock), 0, parts.clock))
 
     def _scan(self) -> Iterator[Parts]:
-        return (self._time.read(chunk.cells, self._zones) for chunk in self._sheet.chunks(self._time.columns))
+        return (self._time.read(chunk.cells, self._zones) for chunk in self._sheet.chunks(self._time.needed))
 
     @cached_property
     def _order(self) -> int:
@@ -116,6 +119,8 @@ class Timeline:
                 break
         # With none possible, the likeliest is taken, and `_check_order` names the row that contradicts it.
         possible = possible or [int(np.argmax([seen[order].count() for order in range(3)]))]
+        if (usual := self._sheet.publisher.date_order) and ORDERS.index(usual) in possible:
+            possible = [ORDERS.index(usual)]
         if len(possible) > 1 and not _one_reading(seen[possible].to_numpy().T):
             running = [order for order in possible if _runs_on(seen.sort_values(by=[order]), order)]  # type: ignore[list-item]
             if len(running) != 1:
@@ -148,7 +153,13 @@ class Timeline:
         if self._options.stamps:
             return self._options.stamps == "end"
         text = " ".join([self._sheet.titles, *(self._sheet.headers[column] for column in self._time.columns)])
-        if re.search(HOUR_ENDING, text) or self._time.words & {"start", "end"} == {"end"}:
+        said = re.search(PERIOD_ENDING, text) and not re.search(PERIOD_STARTING, text)
+        if said or self._time.words & {"start", "end"} == {"end"}:
+            return True
+        if self._sheet.publisher.ending and "start" not in self._time.words:
+            self._report.note(
+                f"{self._sheet.publisher.name} give each period's end; if this one does not, pass --stamps"
+            )
             return True
         if "start" in self._time.words or np.isnan(self._usual_period):
             return False
@@ -167,7 +178,7 @@ class Timeline:
         return ending and not own
 
     def _localise(self, rows: Rows, local: Mask, walls: Doubles, sites: Coded, instants: Doubles) -> None:
-        for zone, members in self._by_zone(sites, local):
+        for zone, members in self._by_zone(rows.chunk, sites, local):
             if zone is None:
                 example = rows.example(members, self._time.columns)
                 raise DustcastError(f"its times have no offset ({example}); pass --timezone, such as Asia/Shanghai")
@@ -193,9 +204,14 @@ class Timeline:
             reason = f"at a time that {zone} skips; if the logger ignores summer time, pass a zone such as Etc/GMT-1"
             rows.leave_out(lost, reason, self._time.columns)
 
-    def _by_zone(self, sites: Coded, local: Mask) -> Iterator[tuple[str | None, Mask]]:
-        names = [self._options.timezone or self._settings.site(site).timezone or "" for site in sites.texts]
-        zones = sites.renamed(names)
+    def _by_zone(self, chunk: Chunk, sites: Coded, local: Mask) -> Iterator[tuple[str | None, Mask]]:
+        given = self._time.zone or self._options.timezone
+        zones = sites.renamed([given or self._settings.site(site).timezone or "" for site in sites.texts])
+        for column in self._time.zone_column:
+            stated = distinct(chunk.cells[column])
+            stated = stated.renamed([zone_name(text) for text in stated.texts])
+            rows = np.where(stated.among({""}), zones.rows, stated.rows + len(zones.texts))
+            zones = Coded(zones.texts + stated.texts, rows)
         for place, zone in enumerate(zones.texts):
             if (members := local & (zones.rows == place)).any():
                 yield zone or None, members
@@ -204,7 +220,7 @@ class Timeline:
     def _passes(self) -> dict[tuple[int, int], int]:
         """Whether each row in a repeated hour is in its first or second pass, where the order of rows shows it."""
         found, rises, falls = [], 0, 0
-        for chunk in self._sheet.chunks(sorted({*self._time.columns, *self._identities.columns})):
+        for chunk in self._sheet.chunks(sorted({*self._time.needed, *self._identities.columns})):
             repeated, steps = self._repeated_rows(chunk)
             found.append(repeated)
             rises, falls = rises + int((steps > 0).sum()), falls + int((steps < 0).sum())
@@ -221,7 +237,7 @@ class Timeline:
         parts, sites = self._time.read(chunk.cells, self._zones), self._identities.sites(chunk)
         walls = _starts(self._walls(parts), self.periods(sites)) if self._stamps_end else self._walls(parts)
         twice = np.zeros(chunk.size, dtype=bool)
-        for zone, members in self._by_zone(sites, np.isfinite(walls) & np.isnan(parts.offset)):
+        for zone, members in self._by_zone(chunk, sites, np.isfinite(walls) & np.isnan(parts.offset)):
             twice[members] = np.less(*_readings_of(walls[members], zone or "UTC"))
         series = self._identities.series(chunk)
         steps = np.asarray(pd.Series(walls).groupby(series.rows).diff(), dtype=np.float64)[~twice]

@@ -68,7 +68,7 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
     unused = {*sheet.headers, *(name for column in parameter for name in distinct(sheet.sample[column]).texts)}
     unused -= {name for source in sources for name in (sheet.headers[source.column], *source.parameters)}
     stated = {source.channel: bool(source.unit) or _has_units(sheet, source) for source in sources}
-    if sheet.publisher.index and not sources:
+    if sheet.publisher.gives_index and not sources:
         stated = {"pm25": False}
     check_pollutants(sheet, stated, sorted(name[:100] for name in unused), options)
     if not sources:

@@ -50,7 +50,7 @@ def _is_index(name: str) -> bool:
 
 
 def _index_evidence(sheet: Sheet, indices: Collection[str]) -> str:
-    if sheet.publisher.index:
+    if sheet.publisher.gives_index:
         return f"{sheet.publisher.name} give index values"
     # A title may speak of an index that has a column of its own, beside concentrations.
     if re.search(INDEX_SCALE, sheet.titles) and not any(re.search(DUST, name) for name in indices):

@@ -27,7 +27,7 @@ class Publisher(NamedTuple):
     # What the instrument gives in place of a measurement, in the channel's unit.
     error_values: tuple[float, ...] = ()
     # Whether its pollutants are given as an air quality index.
-    index: bool = False
+    gives_index: bool = False
 
 
 def _headers(text: str) -> dict[str, str]:
@@ -87,12 +87,12 @@ PUBLISHERS = (
     Publisher("NOAA's local records", r"HourlyDryBulbTemperature(?s:.*)\n[^\n]*FM-1", _LCD),
     Publisher("Meteostat files", r"temp,dwpt,rhum,prcp", {"wind_speed": "km/h"}),
     Publisher("German files", r"\bDatum,(Uhr)?[zZ]eit", date_order="dmy"),
-    Publisher("The World Air Quality Index's files", r"Specie,count,min,max,median", index=True),
+    Publisher("The World Air Quality Index's files", r"Specie,count,min,max,median", gives_index=True),
     Publisher(
         "The World Air Quality Index's files",
         r"(?m)^date(,(pm25|pm10|o3|no2|so2|co|psi))+\n\d{4}/\d\d?/\d\d?(, \d*)+$"
         r"|^date,pm25,pm10,o3,no2(,so2)?(,co)?\n([-\d/]{8,10}(, ?\d*)+\n)+\Z",
-        index=True,
+        gives_index=True,
     ),
 )
 

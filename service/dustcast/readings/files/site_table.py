@@ -165,7 +165,7 @@ def _degrees(cell: str, axis: str = "longitude") -> float:
     positive, negative = _HEMISPHERES[axis]
     match = _ANGLE.fullmatch(re.sub(f"^(?:{positive}|{negative})|(?:{positive}|{negative})$", "", text).strip())
     try:
-        whole, minutes, seconds = (abs(float(part or 0)) for part in match.groups()) if match else ()
+        whole, minutes, seconds = (abs(float(part or 0)) for part in (match.groups() if match else ()))
         if max(minutes, seconds) >= 60:
             raise ValueError
     except ValueError:

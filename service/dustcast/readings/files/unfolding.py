@@ -71,8 +71,8 @@ def by_station(sheet: Sheet, options: ReadOptions) -> Sheet | None:
                 group += ["", "", ""]
             else:
                 unit = take_unit(sheet.headers[column])[1] or measures[column].unit
-                unit = unit if unit and unit != name else unit_column_of(sheet, column) or ""
-                group += [column, unit, flags[column][0] if flags[column] else ""]
+                stated = unit if unit and unit != name else unit_column_of(sheet, column) or ""
+                group += [column, stated, flags[column][0] if flags[column] else ""]
     used = {column for group in groups.values() for column in group}
     sheet = replace(sheet, headers=["" if at in spread - used else header for at, header in enumerate(sheet.headers)])
     return melted(sheet, groups, "site", headers)

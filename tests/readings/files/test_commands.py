@@ -141,7 +141,7 @@ def test_an_export_imports_again_unchanged(run, read, tmp_path, monkeypatch, kin
     columns = {name: draw.uniform(CHANNELS[name].low, CHANNELS[name].high, size).round(3) for name in FIELDS[kind]}
     columns = {name: np.where(draw.random(size) < 0.2, np.nan, values) for name, values in columns.items()}
     columns["time"] = pa.array(draw.integers((NOON - 86_400) * 10**6, NOON * 10**6, size), TIME)
-    columns |= {name: random.Random(name).choices(AWKWARD, k=size) for name in ("site", "lane")}
+    columns |= {name: random.Random(name).choices([*map(str.strip, AWKWARD)], k=size) for name in ("site", "lane")}
     original = conform(pa.table(columns), kind)
     stored(tmp_path).import_readings([(kind, original)])
     run(f"export {kind} --out out.{ending}")

@@ -6,9 +6,11 @@ import pytest
 
 from dustcast.alerts import deciding as stage
 from dustcast.alerts.deciding import Decider
+from dustcast.buckets.panels import LivePanels
 from dustcast.forecasting.shard_forecast import ShardForecast
-from dustcast.planning import actions
-from dustcast.store.alert_archive import AlertFilter, place_of, retired_key
+from dustcast.operations import alerts
+from dustcast.planning.requests import Assignment, Job
+from dustcast.store.alert_archive import AlertFilter, place_of
 from dustcast.store.alerts import Tally
 from dustcast.store.db import SHARDS, shard_of
 from dustcast.store.outbox import events_key
@@ -31,9 +33,7 @@ def cycle(runtime, levels, hours=0):
         panel = Panel(sites, Grid(), Grid().last_closed(runtime.clock()) - 95, 96, {"pm25": values})
         origins = Origins(np.arange(len(sites)), np.full(len(sites), 95))
         issued = issue_forecasts(None, Spec(), panel, origins, np.full((len(sites), 2), 40, np.float32))
-        Decider(runtime.alerts, runtime.stats, runtime.settings).decide(
-            ShardForecast(shard, runtime.clock(), panel, issued)
-        )
+        Decider(runtime.changes).decide(ShardForecast(shard, runtime.clock(), panel, issued))
 
 
 def queued(runtime):
@@ -64,12 +64,12 @@ def test_an_action_in_the_middle_of_a_cycle_is_not_lost(runtime, store, monkeypa
 
     def interrupted(editor, signal):
         monkeypatch.setattr(stage, "decide", decide)
-        runtime.alert_changes.on_alert(alert.id, actions.assign, "desk", "truck-1")
+        alerts.assign(runtime, alert.id, Assignment(assignee="truck-1"), "desk")
         decide(editor, signal)
 
     monkeypatch.setattr(stage, "decide", interrupted)
     cycle(runtime, {"a": 120}, hours=0.25)
-    assert (store.get(alert.id).assignee, store.get(alert.id).urgency, queued(runtime)) == ("truck-1", "high", 2)
+    assert (store.get(alert.id).assignee, store.get(alert.id).urgency, queued(runtime)) == ("truck-1", "high", 1)
 
 
 def test_a_slow_worker_does_not_undo_a_later_cycle(runtime, store):
@@ -92,7 +92,8 @@ def test_one_sites_failure_or_damaged_state_does_not_stop_the_rest(runtime, stor
 def test_an_episode_ends_even_if_its_site_has_left_the_windows(runtime, store):
     cycle(runtime, {"a": 70})
     for hours in (400, 403):
-        Decider(runtime.alerts, runtime.stats, runtime.settings).decide_unseen(shard_of("a"), NOON + hours * 3600, [])
+        live = LivePanels(runtime.windows, runtime.settings, NOON + hours * 3600)
+        Decider(runtime.changes).decide_unseen(shard_of("a"), live, [])
     assert [alert.reason for alert in store.between()] == ["data_lost"]
 
 
@@ -102,7 +103,7 @@ def test_resolved_alerts_leave_redis_and_stay_listed_in_pages(runtime, store):
         cycle(runtime, dict.fromkeys(sites, 70), hours=24 * day)
         cycle(runtime, dict.fromkeys(sites, 10), hours=24 * day + 3)
     cycle(runtime, dict.fromkeys(sites, 10) | {"a": 70}, hours=24 * 42)
-    assert (list(store.states()), runtime.db.client.xlen(retired_key(0))) == (["a"], 0)
+    assert (list(runtime.states.read()), runtime.db.client.xlen(store.past.key(0))) == (["a"], 0)
     listed = []
     while page := store.page(AlertFilter(), 3, place_of(listed[-1]) if listed else None):
         listed += page
@@ -114,10 +115,10 @@ def test_resolved_alerts_leave_redis_and_stay_listed_in_pages(runtime, store):
 
 
 def test_a_long_alert_stays_small_and_an_export_has_all_of_it(runtime, store):
-    job = runtime.alert_changes.on_site("a", actions.make_job, "desk", "spilt soil")
+    job = alerts.make_job(runtime, "a", Job(reason="spilt soil"), "desk")
     for number in range(60):
         runtime.clock.now += 60
-        runtime.alert_changes.on_alert(job.id, actions.assign, "desk", f"truck-{number}")
+        alerts.assign(runtime, job.id, Assignment(assignee=f"truck-{number}"), "desk")
         if number == 30:
             store.past.file(shard_of("a"))
     assert len(store.get(job.id).history) <= 16
@@ -131,10 +132,10 @@ def test_a_site_can_be_renamed_and_forgotten(runtime, store, new):
     for hours, level in ((0, 70), (3, 10), (9, 70)):
         cycle(runtime, {NEIGHBOURS[0]: level}, hours)
     ids = [alert.id for alert in store.between()]
-    store.rename(NEIGHBOURS[0], new)
+    runtime.states.rename(NEIGHBOURS[0], new, with_state=True)
     assert [(alert.id, alert.site) for alert in store.between()] == [(each, new) for each in ids]
     assert (store.site_of(ids[1]), store.counts().total()) == (new, 1)
-    store.forget(new)
+    runtime.states.forget(new)
     assert (store.between(), store.counts()) == ([], {})
 
 

@@ -11,7 +11,6 @@ from dustcast.buckets.history_panels import panels_from_history
 from dustcast.core.clock import utc
 from dustcast.forecasting.skill import skill_rows
 from dustcast.planning.alert import Alert, Trip
-from dustcast.store.alert_archive import retired_key
 from dustcast.store.db import shard_of
 from dustcast.store.model_records import Extent
 from dustcast_models.data.grid import DAY
@@ -47,7 +46,7 @@ def retire(runtime, number, opened, waited=None, trips=()):
         acknowledged_at=waited and utc(opened + 60 * waited),
         trips=[Trip(at=utc(at), water_litres=2000, confirmed=confirmed) for at, confirmed in trips],
     )
-    runtime.db.client.xadd(retired_key(shard_of("a")), {"alert": alert.model_dump_json()})
+    runtime.db.client.xadd(runtime.alerts.past.key(shard_of("a")), {"alert": alert.model_dump_json()})
 
 
 @pytest.fixture

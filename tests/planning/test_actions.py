@@ -1,7 +1,8 @@
 import pytest
 
 from dustcast.core.errors import Conflict
-from dustcast.planning import actions
+from dustcast.planning import actions, jobs
+from dustcast.planning.requests import Assignment, Dismissal, Hush, Job, Note, Override
 from tests.planning.timeline import Timeline
 
 
@@ -13,9 +14,9 @@ def test_an_alert_that_nobody_takes_up_is_escalated_once():
 
 def test_acknowledging_is_recorded_once_and_stops_escalation():
     line = Timeline().run(pm25=70)
-    line.act(actions.acknowledge, line.alert.id, "day desk", "on it")
-    line.act(actions.acknowledge, line.alert.id, "night desk", None)
-    line.act(actions.assign, line.alert.id, "day desk", "truck-2")
+    line.act(actions.acknowledge, line.alert.id, Note(note="on it"), "day desk")
+    line.act(actions.acknowledge, line.alert.id, Note(), "night desk")
+    line.act(actions.assign, line.alert.id, Assignment(assignee="truck-2"), "day desk")
     alert = line.run(8, pm25=70).alert
     assert (alert.state, alert.assignee, line.sent("escalated")) == ("acknowledged", "truck-2", [])
     assert [(entry.change, entry.by) for entry in alert.history[1:]] == [
@@ -42,21 +43,21 @@ def test_without_reminders_crews_are_still_told_of_every_pass():
 
 def test_completing_confirms_one_pass_and_a_second_click_does_not_use_up_the_next():
     line = Timeline().run(3, pm25=70)
-    alert = line.act(actions.complete, line.alert.id, "crew", None)
+    alert = line.act(actions.complete, line.alert.id, Note(), "crew")
     assert ([trip.confirmed for trip in alert.trips], alert.state) == ([True], "acknowledged")
     with pytest.raises(Conflict, match="already complete"):
-        line.act(actions.complete, alert.id, "crew", None)
+        line.act(actions.complete, alert.id, Note(), "crew")
     assert len(line.run(8, pm25=70).alert.trips) == 1
 
 
 def test_a_pass_can_be_confirmed_late():
     line = Timeline().run(12, pm25=70)
-    assert [trip.confirmed for trip in line.act(actions.complete, line.alert.id, "crew", None).trips] == [True]
+    assert [trip.confirmed for trip in line.act(actions.complete, line.alert.id, Note(), "crew").trips] == [True]
 
 
 def test_a_dismissed_episode_stays_quiet_until_it_worsens():
     line = Timeline().run(pm25=50)
-    alert = line.act(actions.dismiss, line.alert.id, "desk", "a barbecue")
+    alert = line.act(actions.dismiss, line.alert.id, Dismissal(reason="a barbecue"), "desk")
     assert (alert.reason, alert.recall, alert.history[-1].note) == ("dismissed", True, "a barbecue")
     assert line.run(12, pm25=50).alert is None
     assert line.run(pm25=120).alert.id != alert.id
@@ -65,7 +66,7 @@ def test_a_dismissed_episode_stays_quiet_until_it_worsens():
 def test_a_dismissal_ends_with_its_episode_or_after_a_day():
     for story in (lambda line: line.run(4, pm25=15).run(pm25=50), lambda line: line.run(24, pm25=50)):
         line = Timeline(step_minutes=60).run(pm25=50)
-        line.act(actions.dismiss, line.alert.id, "desk", None)
+        line.act(actions.dismiss, line.alert.id, Dismissal(), "desk")
         assert story(line).alert
         assert len(line.sent("resolved")) == 1
 
@@ -73,8 +74,8 @@ def test_a_dismissal_ends_with_its_episode_or_after_a_day():
 def test_an_override_sends_one_truck_and_then_the_hold_is_back():
     line = Timeline().run(pm25=70, temperature=2)
     with pytest.raises(Conflict, match="in force: frost"):
-        line.act(actions.override, line.alert.id, "desk", "dry", ["rain"])
-    alert = line.act(actions.override, line.alert.id, "desk", "the road is salted")
+        line.act(actions.override, line.alert.id, Override(reason="dry", holds=["rain"]), "desk")
+    alert = line.act(actions.override, line.alert.id, Override(reason="the road is salted"), "desk")
     assert (alert.action, alert.history[-1].note) == ("dispatch", "frost: the road is salted")
     assert line.run(2, pm25=70, temperature=2).alert.action == "dispatch"
     alert = line.run(8, pm25=70, temperature=2).alert
@@ -84,23 +85,23 @@ def test_an_override_sends_one_truck_and_then_the_hold_is_back():
 def test_nothing_sends_a_truck_to_a_site_under_maintenance():
     line = Timeline(maintenance=True).run(pm25=70)
     with pytest.raises(Conflict, match="maintenance"):
-        line.act(actions.override, line.alert.id, "desk", "go")
+        line.act(actions.override, line.alert.id, Override(reason="go"), "desk")
     with pytest.raises(Conflict, match="maintenance"):
-        line.act(actions.make_job, "desk", "go")
+        line.act(jobs.make_job, Job(reason="go"), "desk")
 
 
 def test_a_job_by_hand_is_reminded_completed_and_counts_against_the_limits():
     line = Timeline(daily_limit=1, escalate_after_minutes=0)
-    job = line.act(actions.make_job, "desk", "spilt soil", at=line.end + 7200)
+    job = line.act(jobs.make_job, Job(reason="spilt soil", at=line.end + 7200), "desk")
     assert "spilt soil" in job.message
     assert len(line.run(8, pm25=15).sent("reminder")) == 1
-    assert line.act(actions.complete, job.id, "crew", None).state == "resolved"
-    assert line.expect(0, 1).run(pm25=70).alert.holds == ("min_interval", "daily_limit")
+    assert line.act(actions.complete, job.id, Note(), "crew").state == "resolved"
+    assert line.expect(0, 1).run(pm25=70).alert.holds == ("daily_limit",)
 
 
 def test_a_silence_keeps_the_alert_and_sends_it_when_it_ends():
     line = Timeline()
-    line.act(actions.silence, "desk", "roadworks", 180)
+    line.act(actions.silence, Hush(reason="roadworks", minutes=180), "desk")
     alert = line.run(11, pm25=70).alert
     assert (line.events, alert.trips, line.hours_to(alert.silenced_until) > 0) == ([], (), True)
     assert [event.type for event in line.run(pm25=70).events] == ["alert.opened"]
@@ -109,17 +110,8 @@ def test_a_silence_keeps_the_alert_and_sends_it_when_it_ends():
 
 def test_an_episode_inside_a_silence_sends_nothing_but_a_recall_gets_through():
     line = Timeline()
-    line.act(actions.silence, "desk", "roadworks", 600)
+    line.act(actions.silence, Hush(reason="roadworks", minutes=600), "desk")
     assert line.run(pm25=70).run(8, pm25=15).events == []
     line = Timeline().run(pm25=70)
-    line.act(actions.silence, "desk", "roadworks", 600)
+    line.act(actions.silence, Hush(reason="roadworks", minutes=600), "desk")
     assert line.run(pm25=70, rainfall=0.3).events[-1].data.recall
-
-
-def test_a_pass_that_no_truck_was_free_for_is_no_trip_and_the_plan_stays_steady():
-    line = Timeline().run(pm25=80)
-    first, second = line.alert.plan.passes[:2]
-    line.act(actions.note_dropped, {line.alert.id: first.timestamp()})
-    line.run(8, pm25=80)
-    assert (line.alert.trips, line.state.passes, line.alert.act_at, line.alert.dropped) == ((), [], second, False)
-    assert len(line.sent("dropped", "updated")) == 1

@@ -20,9 +20,9 @@ def test_a_wobbling_forecast_is_one_alert():
 
 def test_deciding_again_changes_nothing_and_every_process_finds_the_same_id():
     line = Timeline().run(pm25=60)
-    stored = line.stored
-    line.decide().decide()
-    assert (line.stored, len(line.events)) == (stored, 1)
+    called, stored = line.passes[0], line.decide().stored
+    line.decide()
+    assert (line.passes[0], line.stored, len(line.events)) == (called, stored, 1)
     assert Timeline().run(pm25=60).alert.id == line.alert.id
 
 
@@ -30,29 +30,36 @@ def test_an_episode_is_forecast_then_measured_then_cleared_under_one_id():
     line = Timeline().expect(4, 5, level=55).run(pm25=15)
     opened = line.alert
     assert (opened.basis, opened.peak.value, opened.urgency) == ("forecast", 55, "low")
-    assert (line.hours_to(opened.starts_at), line.hours_to(opened.act_at)) == (3.75, 2.75)
+    assert (line.hours_to(opened.starts_at), opened.tentative) == (3.75, True)
+    assert 1 < line.hours_to(opened.act_at) <= 3.75
     line.run(15, pm25=15).run(3, pm25=58).run(pm25=66)
     assert (line.alert.basis, line.alert.starts_at, line.alert.peak.value) == ("measured", opened.starts_at, 66)
     line.run(3, pm25=15)
     assert line.alert
     line.run(8, pm25=15)
-    assert [event.type for event in line.events] == [
-        f"alert.{name}" for name in ("opened", "escalated", "reminder", "resolved")
-    ]
+    types = [event.type.removeprefix("alert.") for event in line.events]
+    assert (types[:3], set(types[3:-1]) - {"reminder"}, types[-1]) == (
+        ["opened", "reminder", "escalated"],
+        set(),
+        "resolved",
+    )
     assert {event.data.id for event in line.events} == {opened.id}
-    assert len({event.id for event in line.events}) == 4
+    assert len({event.id for event in line.events}) == len(types)
     (resolved,) = line.retired
-    assert (resolved.reason, resolved.recall, len(resolved.trips)) == ("cleared", False, 1)
+    assert (resolved.reason, resolved.recall, len(resolved.trips)) == ("cleared", False, types.count("reminder"))
 
 
-def test_air_just_under_the_threshold_keeps_the_episode_open_but_plans_no_more():
+def test_air_just_under_the_threshold_keeps_the_episode_open():
     line = Timeline(past={"pm25": 35}).run(pm25=45, forecast=30).run(24, pm25=38, forecast=30)
-    assert (line.alert.state, line.alert.plan, len(line.alert.trips)) == ("open", None, 1)
+    assert (line.alert.state, len(line.sent("opened"))) == ("open", 1)
 
 
-def test_a_pass_is_held_when_the_air_has_eased_before_it():
-    line = Timeline(clear_after_minutes=240).expect(0, 6).run(2, pm25=70).expect(0, 0).run(12, pm25=15)
-    assert [(alert.holds, alert.recall) for alert in line.sent("updated")] == [(("easing",), True)]
+def test_a_tentative_pass_goes_in_silence_when_the_air_has_eased_before_it():
+    line = Timeline(clear_after_minutes=240).expect(0, 6).run(2, pm25=70)
+    assert len(line.alert.plan.passes) > 1
+    line.expect(0, 0).run(12, pm25=15)
+    assert (line.alert.holds, line.sent("updated"), len(line.passes)) == (("easing",), [], 1)
+    assert "No pass is planned: the air is back under the threshold." in line.alert.message
 
 
 def test_a_sensor_that_died_days_before_the_first_cycle_is_reported():
@@ -90,29 +97,29 @@ def test_a_withdrawn_forecast_recalls_the_truck():
 
 
 def test_no_truck_is_called_for_a_forecast_that_has_just_gone():
-    line = Timeline().expect(2.25, 4).run(pm25=15).expect(0, 0).run(pm25=15)
+    line = Timeline().expect(4, 7).run(pm25=15).expect(0, 0).run(12, pm25=15)
     assert [event.type for event in line.events] == ["alert.opened", "alert.resolved"]
+    assert [(own.state, own.called) for own in line.passes] == [("cancelled", False)]
 
 
-def test_only_a_real_move_or_a_rise_in_urgency_is_an_update():
+def test_a_tentative_pass_keeps_its_id_and_moves_in_silence():
     line = Timeline(escalate_after_minutes=0).expect(8, 10, level=50).run(pm25=15)
-    line.expect(8.5, 10, level=55).run(pm25=15).expect(6.5, 9, level=48).run(pm25=15)
-    assert line.sent("updated") == []
-    line.expect(2.5, 5, level=50).run(pm25=15)
-    assert [line.hours_to(alert.act_at) for alert in line.sent("updated")] == [1.25]
-    line.expect(2.25, 5, level=75).run(pm25=15)
-    assert [alert.urgency for alert in line.sent("updated")] == ["low", "medium"]
+    first = line.alert
+    line.expect(8.5, 10, level=55).run(pm25=15).expect(4.5, 7, level=75).run(pm25=15)
+    assert (line.alert.next_pass, line.alert.tentative, len(line.events)) == (first.next_pass, True, 1)
+    assert line.alert.act_at < first.act_at
 
 
-def test_a_week_of_haze_is_one_alert_with_a_steady_plan():
+def test_a_week_of_haze_is_one_alert_with_one_message_a_pass():
     line, random = Timeline(past={"pm25": 90}, step_minutes=60), np.random.default_rng(0)
     for _ in range(7 * 24):
         line.run(pm25=random.uniform(60, 110))
     assert len({event.data.id for event in line.events}) == 1
-    assert len(line.events) <= 7 * 8
+    assert len(line.events) <= 7 * 4 + 2
     trips = sorted({trip.at.timestamp() for alert in (*line.retired, line.alert) for trip in alert.trips})
-    assert len(trips) >= 27
-    assert set(np.diff(trips)) == {6 * HOUR}
+    assert len(trips) >= 24
+    assert np.diff(trips).min() >= 3 * HOUR
+    assert {own.time for own in line.passes if own.counts} == set(trips)
     assert len(line.alert.trips) <= 16
 
 
@@ -171,10 +178,9 @@ def test_coarse_sites_are_dispatched_too(step):
 def test_messages_use_the_sites_language_and_time_zone():
     alert = Timeline(timezone="Asia/Shanghai", language="zh").expect(5, 6).run(pm25=15).alert
     assert alert.message.startswith("road：PM2.5 可能自 3月2日 01:00 起超过阈值")
-    assert describe(alert, "en") == (
+    assert describe(alert, "en").startswith(
         "road: PM2.5 may go over the threshold from 01:00 on 2 Mar (fixed and dynamic rules); PM2.5 is forecast to "
-        "reach 70 µg/m³ at 01:15 on 2 Mar (threshold 40). Send a water truck to arrive at 00:00 on 2 Mar: 1 pass, "
-        "2000 L. Urgency medium."
+        "reach 70 µg/m³ at 01:15 on 2 Mar (threshold 40). A water truck is planned for "
     )
 
 
@@ -201,11 +207,11 @@ def test_a_rise_that_is_forecast_soon_is_the_same_episode():
     assert len(line.sent("opened")) == 1 and not line.sent("resolved")
 
 
-def test_a_pass_is_not_put_off_when_the_episode_turns_out_to_last():
-    line = Timeline().expect(0, 5).run(8, pm25=70)
-    planned = line.alert.act_at
-    line.run(5, pm25=70, forecast=70)
-    assert line.alert.act_at == planned
+def test_a_pass_stays_once_its_truck_has_been_called():
+    line = Timeline().expect(0, 2).run(pm25=70)
+    called = line.alert
+    line.expect(5, 9, level=200).run(pm25=45)
+    assert (line.alert.next_pass, line.alert.act_at, line.alert.tentative) == (called.next_pass, called.act_at, False)
 
 
 def test_a_sensor_that_falls_to_zero_mid_episode_is_not_clean_air():

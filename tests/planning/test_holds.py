@@ -86,10 +86,10 @@ def test_air_just_after_a_fault_alerts_but_is_held():
 
 def test_a_truck_comes_before_no_spray_hours_or_else_after_them():
     rules = {"timezone": "Asia/Shanghai", "no_spray_hours": ["23:00-02:00"]}
-    assert (line := Timeline(**rules).expect(4, 8).run(pm25=15)).hours_to(line.alert.act_at) == 2.5
-    assert line.alert.plan.latest == line.alert.act_at
-    assert (line := Timeline(**rules).expect(5.75, 8).run(pm25=15)).hours_to(line.alert.act_at) == 5.75
-    assert line.alert.plan.earliest == line.alert.act_at
+    line = Timeline(**rules).expect(3, 8).run(pm25=15)
+    assert line.hours_to(line.alert.act_at) <= line.hours_to(line.alert.plan.latest) <= 2.5
+    line = Timeline(**rules).expect(5.75, 8).run(pm25=15)
+    assert 5.75 <= line.hours_to(line.alert.plan.earliest) <= line.hours_to(line.alert.act_at) < 6
 
 
 @pytest.mark.parametrize("hours", [["11:00-18:00"], ["00:00-24:00"], ["00:00-13:00", "13:00-24:00"]])
@@ -100,14 +100,14 @@ def test_an_episode_within_no_spray_hours_is_held(hours):
 def test_no_spray_hours_follow_a_change_of_the_clocks():
     midnight = datetime(2026, 3, 28, 23, tzinfo=UTC).timestamp()
     line = Timeline(midnight, timezone="Europe/Berlin", no_spray_hours=["22:00-06:00"]).run(pm25=70)
-    assert line.alert.act_at == datetime(2026, 3, 29, 4, tzinfo=UTC)
+    assert 0 <= (line.alert.act_at - datetime(2026, 3, 29, 4, tzinfo=UTC)).total_seconds() < 900
 
 
 @pytest.mark.parametrize(
-    ("rules", "hold"), [({"min_interval_minutes": 720}, "min_interval"), ({"daily_limit": 1}, "daily_limit")]
+    ("rules", "hold"), [({"min_interval_minutes": 1440}, "min_interval"), ({"daily_limit": 1}, "daily_limit")]
 )
 def test_limits_carry_over_from_one_episode_to_the_next(rules, hold):
-    line = Timeline(**rules).expect(0, 0).run(pm25=70).run(16, pm25=15).run(pm25=70)
+    line = Timeline(**rules).expect(0, 2).run(pm25=70).run(20, pm25=15).expect(0, 2).run(pm25=70)
     assert line.alert.holds == (hold,)
 
 

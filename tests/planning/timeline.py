@@ -5,9 +5,9 @@ import numpy as np
 from dustcast.alerts.changes import outcome_of
 from dustcast.planning.decision_points import Ahead, gather_points
 from dustcast.planning.editor import AlertEditor
-from dustcast.planning.engine import decide
 from dustcast.planning.signals import Signals
 from dustcast.planning.state import SiteState
+from dustcast.planning.step import conclude, decide
 from dustcast.settings.site import SiteSettings
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import Origins, Panel
@@ -29,6 +29,7 @@ class Timeline:
             row |= {name: row[name] + 0.01 * (at % 2) for name in ("pm25", "pm10") if name in row}
         self.first = self.grid.last_closed(start) + 1 - day
         self.stored, self.events, self.retired, self.rise = None, [], [], None
+        self.old_passes = []
 
     @property
     def end(self):
@@ -50,8 +51,16 @@ class Timeline:
     def trouble(self):
         return next((alert for alert in self.state.alerts if alert.kind == "maintenance"), None)
 
+    @property
+    def passes(self):
+        return sorted([*self.old_passes, *self.state.passes], key=lambda own: own.planned_at)
+
     def sent(self, *types, kind="exceedance"):
-        return [each.data for each in self.events if each.data.kind == kind and each.type.split(".")[1] in types]
+        return [
+            each.data
+            for each in self.events
+            if getattr(each.data, "kind", "round") == kind and each.type.split(".")[1] in types
+        ]
 
     def expect(self, hours, until, level=70):
         """From now on, forecasts show this level for those hours from now, and 15 otherwise."""
@@ -88,10 +97,12 @@ class Timeline:
     def act(self, action, *args, **kwargs):
         editor = AlertEditor("road", self.state, self.rules, self.now)
         result = action(editor, *args, **kwargs)
-        state, events, retired = outcome_of(editor)
+        conclude(editor)
+        state, events, retired, passes = outcome_of(editor)
         self.stored = state and state.model_dump_json()
         self.events += events
         self.retired += retired
+        self.old_passes += passes
         return result
 
     def hours_to(self, time):

@@ -1,1 +1,1 @@
-"""Applies the rules of `planning` to the stored alerts, in each cycle and for each dispatcher's action."""
+"""Applies `planning` to the stored alerts and passes: in each cycle, for each action, and as trucks report."""

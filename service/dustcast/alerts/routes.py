@@ -1,54 +1,84 @@
-"""Plans the fleet's routes from the open alerts, and reads them back."""
+"""The fleet's part of a cycle: plans the routes, and gives every pass its truck and time."""
 
 import logging
-from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from dustcast.alerts.changes import AlertChanges
+from dustcast.alerts.changes import SiteChanges
 from dustcast.alerts.road_times import RoadTimes
-from dustcast.core.clock import CYCLE_SECONDS, Clock, utc
-from dustcast.planning.actions import note_dropped
-from dustcast.planning.alert import Alert
+from dustcast.core.clock import CYCLE_SECONDS, Clock
+from dustcast.planning.editor import AlertEditor
 from dustcast.planning.fleet.current import still_wanted
-from dustcast.planning.fleet.duties import refills_of
-from dustcast.planning.fleet.plan import Route, RoutePlan, Standing
-from dustcast.planning.fleet.planner import make_plan
-from dustcast.planning.fleet.progress import hold_to_truck, progress_of
-from dustcast.planning.fleet.stops import stops_of
+from dustcast.planning.fleet.plan import RoutePlan
+from dustcast.planning.fleet.routing import Fleet, plan_routes
+from dustcast.planning.placing import Places
+from dustcast.planning.step import conclude, prepare
 from dustcast.settings.current import CurrentSettings
-from dustcast.settings.fleet import FleetSettings
-from dustcast.store.alerts import AlertStore
+from dustcast.store.db import REDIS_ERRORS, by_shard
 from dustcast.store.leases import Leases
+from dustcast.store.passes import PassStore
 from dustcast.store.routes import RouteStore
+from dustcast.store.trucks import TruckStore
 from dustcast_models.errors import DustcastError
 
 log = logging.getLogger(__name__)
+
+_TRACK_SECONDS = 2 * CYCLE_SECONDS
 
 
 @dataclass(frozen=True)
 class Routes:
     store: RouteStore
-    alerts: AlertStore
-    changes: AlertChanges
+    passes: PassStore
+    trucks: TruckStore
+    changes: SiteChanges
     leases: Leases
     settings: CurrentSettings
     clock: Clock
     roads: RoadTimes
 
+    def unchanging(self) -> AbstractContextManager[None]:
+        """Held to plan, and to do what a plan that is under way must not overlook."""
+        return self.leases.hold("the routes")
+
     def plan(self) -> None:
-        """An unreadable travel matrix leaves the old routes, marked with the error; it does not fail the cycle."""
-        if (fleet := self.settings().fleet) is None:
+        """If that fails, the old routes stay, marked with the error, and the alerts are announced all the same."""
+        if (rules := self.settings().fleet) is None:
             return
-        with self.leases.hold("the routes"):
-            previous = self.store.load()
+        states = self.changes.store
+        with self.unchanging():
+            now, previous = self.clock(), self.store.load()
+            out_of_service = self.trucks.out_of_service()
+            in_service = rules.trucks.keys() - out_of_service
+            editors = [
+                self.changes.editor(site, state, now) for site, state in states.read(self.passes.sites()).items()
+            ]
+            busy = [editor.site for editor in editors if editor.state.open_passes]
             try:
-                plan = self._plan(fleet, previous)
-            except DustcastError as error:
-                log.error("routes were not planned: %s", error)
-                plan = previous.model_copy(update={"error": str(error)})
+                for editor in editors:
+                    prepare(editor, in_service)
+                roads = self.roads.of(rules, self.settings.config.parent if self.settings.config else Path())
+                tracks = self.trucks.tracks(in_service, now - _TRACK_SECONDS)
+                fleet = Fleet(self.settings(), previous, roads, tracks, out_of_service)
+                plan = plan_routes([own for editor in editors for own in editor.state.passes], fleet, now)
+            except REDIS_ERRORS:
+                raise
+            except Exception as error:
+                known = isinstance(error, DustcastError)
+                log.error("routes were not planned: %s", error, exc_info=not known)
+                plan = previous.model_copy(update={"error": str(error) if known else "see the worker's log"})
             self.store.save(plan)
-            self._announce_dropped(plan)
+            self.changes.stats.set({"routes_failed": float(plan.error is not None)})
+            places = Places(plan)
+
+            def place(editor: AlertEditor) -> bool:
+                prepare(editor, in_service)
+                conclude(editor, places)
+                return True
+
+            for shard, sites in by_shard(busy).items():
+                self.changes.on_many(shard, states.held(shard, sites), now, place)
 
     def current(self) -> RoutePlan | None:
         """None when no fleet is configured."""
@@ -58,70 +88,8 @@ class Routes:
         plan = self.store.load()
         planned_at = plan.planned_at.timestamp() if plan.planned_at else now
         stale = bool(plan.error) or now - planned_at > 2 * CYCLE_SECONDS
-        routes = tuple(route for route in plan.routes if route.truck in settings.fleet.trucks)
-        alerts = self.alerts.open_alerts()
-        stops = stops_of(alerts, settings, now, planned_at + 3600 * settings.fleet.horizon_hours)
-        return still_wanted(plan.model_copy(update={"stale": stale, "routes": routes}), stops, now)
-
-    def _plan(self, fleet: FleetSettings, previous: RoutePlan) -> RoutePlan:
-        settings, store = self.settings(), self.alerts
-        folder = self.settings.config.parent if self.settings.config else Path()
-        roads = self.roads.of(fleet, folder)
-        timezone = fleet.timezone or settings.defaults.timezone or "UTC"
-
-        def attempt(alerts: Sequence[Alert]) -> RoutePlan:
-            now = self.clock()
-            stops = stops_of(alerts, settings, now, now + 3600 * fleet.horizon_hours)
-            completed = _completed(store, alerts, previous)
-            waiting, progress = {stop.job.key: stop for stop in stops}, {}
-            for name, truck in fleet.trucks.items():
-                home, old = refills_of(fleet)[truck.depot].place, previous.route(name)
-                if old is None or old.depot != home:
-                    at_home = Standing(place=home, free_at=utc(0), water_litres=truck.tank_litres)
-                    old = Route(truck=name, depot=home, origin=home, standing=at_home)
-                progress[name] = progress_of(old, waiting, completed, now)
-                for visit in progress[name].begun:
-                    if visit.job:
-                        del waiting[visit.job.key]
-                hold_to_truck(name, progress[name].ahead, waiting)
-            return make_plan(list(waiting.values()), fleet, now, progress, timezone=timezone, roads=roads)
-
-        before = store.open_alerts()
-        plan = attempt(before)
-        # A crew that accepted during the search accepted the old route.
-        after = store.open_alerts()
-        return attempt(after) if _accepted(after) - _accepted(before) else plan
-
-    def _announce_dropped(self, plan: RoutePlan) -> None:
-        """A pass stays dropped until it is given a truck, though as its window closes it is merely out of reach."""
-        routed = {visit.job.key for route in plan.routes for visit in route.visits if visit.job}
-        crowded_out = {
-            entry.job.key for entry in plan.unrouted if entry.reason in ("short_of_trucks", "too_many_stops")
-        }
-        alerts, dropped = self.alerts.open_alerts(), {}
-        for alert in alerts:
-            key = (alert.id, alert.plan.passes[0]) if alert.plan else None
-            if key and (key in crowded_out or (alert.dropped and key not in routed)):
-                dropped[alert.id] = key[1].timestamp()
-        for site in {alert.site for alert in alerts if alert.dropped != (alert.id in dropped)}:
-            self.changes.on_site(site, note_dropped, dropped)
-
-
-def _accepted(alerts: Sequence[Alert]) -> set[str]:
-    return {alert.id for alert in alerts if alert.state == "acknowledged"}
-
-
-def _completed(store: AlertStore, alerts: Sequence[Alert], previous: RoutePlan) -> set[str]:
-    """The alerts with a pass reported done since the last plan. A job made by hand is resolved by its last one."""
-    if (since := previous.planned_at) is None:
-        return set()
-    known = {alert.id: alert for alert in alerts}
-    done = set()
-    for route in previous.routes:
-        for job in (visit.job for visit in route.visits if visit.job):
-            alert = known.get(job.alert) or store.get(job.alert)
-            if alert and any(entry.change == "completed" and entry.at >= since for entry in alert.history):
-                done.add(job.alert)
-            elif job.alert not in known:
-                break
-    return done
+        in_service = settings.fleet.trucks.keys() - self.trucks.out_of_service()
+        routes = tuple(route for route in plan.routes if route.truck in in_service)
+        horizon = planned_at + 3600 * settings.fleet.horizon_hours
+        plan = plan.model_copy(update={"stale": stale, "routes": routes})
+        return still_wanted(plan, self.passes.open_passes(), settings, horizon, now)

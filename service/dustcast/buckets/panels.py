@@ -11,6 +11,7 @@ from dustcast.settings.load import Settings
 from dustcast.store.db import by_shard
 from dustcast.store.windows import Windows, split_by_grid
 from dustcast_models.data.fusion import TRAFFIC_COLUMNS, WEATHER_COLUMNS, fuse
+from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import LOOKBACK, Panel
 from dustcast_models.data.readings import seconds
 
@@ -74,7 +75,15 @@ class LivePanels:
         self._feeding: dict[int, list[Panel]] = {}
 
     def of(self, shard: int, *, long: bool = True) -> list[Panel]:
-        panels = self._windows.read(shard, self.now, long=long)
+        return self._fed(self._windows.read(shard, self.now, long=long))
+
+    def without_air(self, sites: tuple[str, ...]) -> Panel:
+        """The last day of sites that measure nothing themselves, with what others feed them."""
+        grid = Grid()
+        first = grid.last_closed(self.now) + 1 - grid.steps_per_day
+        return self._fed([Panel(sites, grid, first, grid.steps_per_day, {})])[0]
+
+    def _fed(self, panels: list[Panel]) -> list[Panel]:
         wanted = feeders(self.settings, (site for panel in panels for site in panel.sites))
         sources = [source for other in by_shard(wanted) for source in self._sources(other)]
         return [assemble(self.settings, panel, sources) for panel in panels]

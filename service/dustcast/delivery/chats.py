@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from pydantic import TypeAdapter
+
 from dustcast.core.clock import Clock
 from dustcast.core.supervision import deferring
 from dustcast.delivery.digest import is_episode, wide_rises, write_digest
@@ -13,6 +15,7 @@ from dustcast.delivery.formats import KINDS
 from dustcast.delivery.records import DIGEST
 from dustcast.planning.alert import Event
 from dustcast.planning.freshness import status_of
+from dustcast.planning.passes import PassEvent
 from dustcast.settings.load import Settings
 from dustcast.settings.webhooks import WebhookSettings
 from dustcast.store.alerts import AlertStore
@@ -20,6 +23,8 @@ from dustcast.store.db import SHARDS
 from dustcast.store.leases import Leases
 from dustcast.store.outbox import Message, Outbox
 from dustcast.store.roster import Roster
+
+_EVENT: TypeAdapter[Event | PassEvent] = TypeAdapter(Event | PassEvent)
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Digests:
                     news = outbox.digest_news(chat.label)
                     if messages := [message for shard in news for message in shard]:
                         in_view = ([groups for groups in sites if covers(chat, groups)] for sites in district())
-                        events = [Event.model_validate_json(message.body) for message in messages]
+                        events = [_EVENT.validate_json(message.body) for message in messages]
                         text = write_digest(events, wide_rises(*in_view), KINDS[chat.kind], chat.language)
                         outbox.queue_digest(chat.label, _digest_message(messages, text), news)
         if errors:

@@ -4,10 +4,12 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from statistics import mode
 
 from dustcast.delivery.formats import Kind
-from dustcast.planning.alert import Alert, Event
-from dustcast.planning.messages import describe_event
+from dustcast.planning.alert import SAFETY_HOLDS, Alert, Event
+from dustcast.planning.messages import describe_event, describe_round
+from dustcast.planning.passes import PassEvent
 from dustcast.settings.dispatch import Language
 
 WIDE_SHARE = 0.5
@@ -24,9 +26,10 @@ _WORDS: dict[Language, dict[str, str]] = {
         "dropped": "with no truck free",
         "dispatch": "to water",
         "hold": "on hold",
-        "watered": "with no pass left",
+        "watered": "with no pass planned",
         "maintenance": "with sensor trouble",
         "ended": "ended",
+        "round": "with a round changed",
         "comma": ", ",
         "named": "{number} more {topic}: {sites}",
         "counted": "{number} more {topic}: see the console",
@@ -40,9 +43,10 @@ _WORDS: dict[Language, dict[str, str]] = {
         "dropped": "无车可派",
         "dispatch": "需洒水",
         "hold": "暂缓",
-        "watered": "无剩余作业",
+        "watered": "暂无作业",
         "maintenance": "传感器异常",
         "ended": "已结束",
+        "round": "例行作业变更",
         "comma": "，",
         "named": "另有{topic} {number} 处：{sites}",
         "counted": "另有{topic} {number} 处：详见控制台",
@@ -72,17 +76,23 @@ def wide_rises(affected: Iterable[Sequence[str]], reporting: Iterable[Sequence[s
     return [rise for rise in rises if rise.group is None] or rises
 
 
-def write_digest(events: Sequence[Event], rises: Sequence[Rise], kind: Kind, language: Language | None) -> str:
+def write_digest(
+    news: Sequence[Event | PassEvent], rises: Sequence[Rise], kind: Kind, language: Language | None
+) -> str:
     """What does not fit in full is named, and what does not fit by name is counted. Recalls are named before all."""
+    events = [event for event in news if isinstance(event, Event)]
+    rounds = [event for event in news if isinstance(event, PassEvent)]
     ranked = sorted(events, key=lambda event: (_TOPICS.index(_topic(event.data)), event.data.rank, event.data.site))
-    language = language or Counter(event.data.language for event in ranked).most_common(1)[0][0]
+    language = language or mode([*(event.data.language for event in ranked), *(event.language for event in rounds)])
     words = _WORDS[language]
     topics = [_topic(event.data) for event in ranked]
-    counts = (words["count"].format(number=number, topic=words[topic]) for topic, number in Counter(topics).items())
+    tally = Counter([*topics, *("round" for _ in rounds)])
+    counts = (words["count"].format(number=number, topic=words[topic]) for topic, number in tally.items())
     heading = [words["title"].format(counts=words["comma"].join(counts))]
     for rise in _relevant(rises, ranked)[:_GROUPS_NAMED]:
         group = "" if rise.group is None else words["group"].format(group=rise.group[:40])
         heading.append(words["wide"].format(group=group, affected=rise.affected, total=rise.total))
+    heading += _round_lines(rounds, language, kind, kind.text_bytes // (3 if events else 1) * 3 // 4)
     # No line is shorter than this, which bounds how many are worth writing.
     most = kind.text_bytes // 20
     lines = [f"{place}. {describe_event(event, language)}" for place, event in enumerate(ranked[:most], 1)]
@@ -94,7 +104,7 @@ def write_digest(events: Sequence[Event], rises: Sequence[Rise], kind: Kind, lan
     def text(in_full: int, named: int, recalls: int) -> str:
         rest: dict[str, list[str]] = {}
         for topic, event in zip(topics[in_full:], ranked[in_full:], strict=True):
-            rest.setdefault(topic, []).append(event.data.site)
+            rest.setdefault(topic, []).append(event.data.site_name or event.data.site)
         summaries = [summary(topic, sites, recalls if topic == "recalled" else named) for topic, sites in rest.items()]
         return "\n".join(map(_one_line, [*heading, *lines[:in_full], *summaries]))
 
@@ -108,6 +118,14 @@ def write_digest(events: Sequence[Event], rises: Sequence[Rise], kind: Kind, lan
         _largest(min(len(lines), _ALWAYS_IN_FULL), lambda count: fits(count, 0, recalls)),
     )
     return text(in_full, _largest(every, lambda count: fits(in_full, count, recalls)), recalls)
+
+
+def _round_lines(rounds: Sequence[PassEvent], language: Language, kind: Kind, room: int) -> list[str]:
+    """As many as fit in so many bytes, and a count of the rest."""
+    lines = [describe_round(event, language) for event in rounds]
+    shown = _largest(len(lines), lambda count: len(kind.escape("\n".join(lines[:count])).encode()) <= room)
+    words, rest = _WORDS[language], len(lines) - shown
+    return lines[:shown] + [words["counted"].format(number=rest, topic=words["round"])] * bool(rest)
 
 
 def is_episode(alert: Alert) -> bool:
@@ -124,9 +142,9 @@ def _topic(alert: Alert) -> str:
         return "recalled"
     if alert.state == "resolved":
         return "ended"
-    if alert.dropped:
+    if alert.dropped or alert.holds == ("no_truck",):
         return "dropped"
-    if alert.action == "dispatch" and alert.plan is None:
+    if alert.action and alert.plan is None and SAFETY_HOLDS.isdisjoint(alert.holds):
         return "watered"
     return alert.action or "maintenance"
 

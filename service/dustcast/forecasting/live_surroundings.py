@@ -49,6 +49,9 @@ class SurroundedPanels(LivePanels):
     def of(self, shard: int, *, long: bool = True) -> list[Panel]:
         return [self.around(panel) for panel in super().of(shard, long=long)]
 
+    def without_air(self, sites: tuple[str, ...]) -> Panel:
+        return self.around(super().without_air(sites))
+
     def around(self, panel: Panel) -> Panel:
         oldest = panel.ends[-1] - max((self.settings.site(site).stale_after_seconds for site in panel.sites), default=0)
         try:

@@ -1,56 +1,79 @@
 """What a dispatcher can do with alerts. `by` is the name of the key, which a request may add a person to."""
 
-from dustcast.alerts.changes import NO_SUCH_ALERT
+from collections.abc import Callable
+from typing import TypeVar
+
 from dustcast.core.errors import NotFound
-from dustcast.operations.routes import plan_new_work
+from dustcast.operations.cycle import decide_again
+from dustcast.operations.routes import check_assignable, plan_again
 from dustcast.operations.runtime import Runtime
-from dustcast.planning import actions
+from dustcast.planning import actions, jobs
 from dustcast.planning.alert import Alert
-from dustcast.planning.requests import Assignment, Dismissal, Hush, Job, Note, Override
+from dustcast.planning.editor import AlertEditor
+from dustcast.planning.requests import AlertOrder, Assignment, Dismissal, Hush, Job, Note, Override
 from dustcast.planning.state import Silence
+
+AnOrder = TypeVar("AnOrder", bound=AlertOrder)
+
+_NO_SUCH_ALERT = "there is no alert with that id"
 
 
 def find(runtime: Runtime, alert_id: str) -> Alert:
     if alert := runtime.alerts.get(alert_id):
         return alert
-    raise NotFound(NO_SUCH_ALERT)
+    raise NotFound(_NO_SUCH_ALERT)
 
 
 def acknowledge(runtime: Runtime, alert_id: str, order: Note, by: str) -> Alert:
-    return runtime.alert_changes.on_alert(alert_id, actions.acknowledge, order.author(by), order.note)
+    return _act(runtime, alert_id, actions.acknowledge, order, by)
 
 
 def assign(runtime: Runtime, alert_id: str, order: Assignment, by: str) -> Alert:
-    alert = runtime.alert_changes.on_alert(alert_id, actions.assign, order.author(by), order.assignee)
-    plan_new_work(runtime)
-    return alert
+    """With a fleet, a pass can go only to one of its trucks. Anyone can be sent to a sensor."""
+    if runtime.settings.fleet and find(runtime, alert_id).kind != "maintenance":
+        check_assignable(runtime, order.assignee)
+    return _planned(runtime, _act(runtime, alert_id, actions.assign, order, by))
 
 
 def complete(runtime: Runtime, alert_id: str, order: Note, by: str) -> Alert:
-    return runtime.alert_changes.on_alert(alert_id, actions.complete, order.author(by), order.note)
+    return _act(runtime, alert_id, actions.complete, order, by)
 
 
 def dismiss(runtime: Runtime, alert_id: str, order: Dismissal, by: str) -> Alert:
-    return runtime.alert_changes.on_alert(alert_id, actions.dismiss, order.author(by), order.reason)
+    return _act(runtime, alert_id, actions.dismiss, order, by)
+
+
+def restore(runtime: Runtime, alert_id: str, order: Note, by: str) -> Alert:
+    """Undoes a dismissal."""
+    alert = _act(runtime, alert_id, actions.restore, order, by)
+    decide_again(runtime, alert.site)
+    return find(runtime, alert_id)
 
 
 def override(runtime: Runtime, alert_id: str, order: Override, by: str) -> Alert:
-    alert = runtime.alert_changes.on_alert(alert_id, actions.override, order.author(by), order.reason, order.holds)
-    plan_new_work(runtime)
-    return alert
+    return _planned(runtime, _act(runtime, alert_id, actions.override, order, by))
 
 
 def make_job(runtime: Runtime, site: str, order: Job, by: str) -> Alert:
-    at = order.at.timestamp() if order.at else None
-    details = order.model_dump(exclude={"by", "reason", "at"})
-    alert = runtime.alert_changes.on_site(site, actions.make_job, order.author(by), order.reason, at=at, **details)
-    plan_new_work(runtime)
-    return alert
+    return _planned(runtime, runtime.changes.on_site(site, jobs.make_job, order, order.author(by)))
 
 
 def silence(runtime: Runtime, site: str, order: Hush, by: str) -> Silence:
-    return runtime.alert_changes.on_site(site, actions.silence, order.author(by), order.reason, order.minutes)
+    return runtime.changes.on_site(site, actions.silence, order, order.author(by))
 
 
 def end_silence(runtime: Runtime, site: str, by: str) -> None:
-    runtime.alert_changes.on_site(site, actions.end_silence, by)
+    runtime.changes.on_site(site, actions.end_silence, by)
+
+
+def _act(
+    runtime: Runtime, alert_id: str, action: Callable[[AlertEditor, str, AnOrder, str], Alert], order: AnOrder, by: str
+) -> Alert:
+    if (site := runtime.alerts.site_of(alert_id)) is None:
+        raise NotFound(_NO_SUCH_ALERT)
+    return runtime.changes.on_site(site, action, alert_id, order, order.author(by))
+
+
+def _planned(runtime: Runtime, alert: Alert) -> Alert:
+    """The alert once its passes have their trucks."""
+    return find(runtime, alert.id) if plan_again(runtime) else alert

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from dustcast.core.clock import CYCLE_DELAY_SECONDS, utc
 from dustcast.operations.runtime import Runtime
-from dustcast.store.db import SHARDS
+from dustcast.store.db import SHARDS, shard_of
 from dustcast.store.jobs import JobError
 from dustcast.store.leases import BusyError
 from dustcast.store.stats import Name
@@ -65,6 +65,15 @@ def run_cycle(runtime: Runtime, shards: Sequence[int] = range(SHARDS), patience:
     totals = sum(map(Counter, counts), Counter[str]())
     end = utc(int(_QUARTERS.end(_QUARTERS.last_closed(now))))
     return CycleReport(bucket_end=end, forecast_sites=totals["forecast"], stale_sites=totals["stale"], seconds=seconds)
+
+
+def decide_again(runtime: Runtime, site: str) -> None:
+    """So that no truck leaves on the old state before the next cycle, which does the same if this fails."""
+    if runtime.stats.workers():
+        with suppress(JobError):
+            runtime.jobs.call("settle", shard=shard_of(site))
+            runtime.jobs.call("forecast", shard=shard_of(site), now=runtime.clock())
+            runtime.jobs.call("finish")
 
 
 def run_cycle_if_due(runtime: Runtime) -> None:

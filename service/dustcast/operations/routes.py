@@ -1,51 +1,71 @@
 """Reading, planning and accepting the trucks' routes."""
 
-from contextlib import suppress
-
 from dustcast.core.errors import Conflict, Invalid, NotFound
 from dustcast.operations.runtime import Runtime
-from dustcast.planning import actions
 from dustcast.planning.fleet.plan import Route, RoutePlan
-from dustcast.planning.requests import Note
+from dustcast.planning.pass_actions import accept_seen
+from dustcast.planning.requests import Acceptance
+from dustcast.settings.fleet import FleetSettings
 from dustcast.store.jobs import JobError
 
+NO_SUCH_TRUCK = "the fleet has no truck with that id"
 _PATIENCE_SECONDS = 10
 
 
-def plan_new_work(runtime: Runtime) -> None:
-    """After a dispatcher's action. If no worker is free in time, the next cycle plans it."""
-    if (plan := runtime.routes.current()) and plan.awaiting_plan:
-        with suppress(JobError):
-            runtime.jobs.call("routes", timeout=_PATIENCE_SECONDS)
+def fleet_of(runtime: Runtime, truck: str | None = None) -> FleetSettings:
+    """The fleet, which must have the truck if one is named."""
+    if (fleet := runtime.settings.fleet) is None:
+        raise NotFound("no fleet is configured; add a [fleet] table with depots and trucks to the configuration")
+    if truck is not None and truck not in fleet.trucks:
+        raise NotFound(NO_SUCH_TRUCK)
+    return fleet
+
+
+def check_assignable(runtime: Runtime, truck: str) -> None:
+    if truck not in fleet_of(runtime).trucks:
+        raise Invalid(f"the fleet has no truck {truck!r}")
+    if truck in runtime.trucks.out_of_service():
+        raise Conflict(f"{truck} is out of service")
+
+
+def plan_again(runtime: Runtime) -> bool:
+    """After an action; says whether it planned. If no worker is free in time, the next cycle does."""
+    if runtime.settings.fleet is None:
+        return False
+    try:
+        runtime.jobs.call("routes", timeout=_PATIENCE_SECONDS)
+    except JobError:
+        return False
+    return True
 
 
 def routes_of(runtime: Runtime, truck: str | None = None) -> RoutePlan:
     """The whole plan, or the plan with one truck's route alone."""
-    fleet, plan = runtime.settings.fleet, runtime.routes.current()
-    if fleet is None or plan is None:
-        raise NotFound("no fleet is configured; add a [fleet] table with depots and trucks to the configuration")
+    fleet_of(runtime, truck)
+    plan = runtime.routes.current() or RoutePlan()
     if truck is None:
         return plan
-    if truck not in fleet.trucks:
-        raise NotFound("the fleet has no truck with that id")
     route = plan.route(truck)
     return plan.model_copy(update={"routes": (route,) if route else (), "unrouted": ()})
 
 
 def replan(runtime: Runtime) -> RoutePlan:
-    if runtime.settings.fleet:
-        runtime.jobs.call("routes", timeout=120)
+    fleet_of(runtime)
+    runtime.jobs.call("routes", timeout=120)
     plan = routes_of(runtime)
     if plan.error:
         raise Invalid(plan.error)
     return plan
 
 
-def accept(runtime: Runtime, truck: str, order: Note, by: str) -> Route:
-    if (route := routes_of(runtime, truck).route(truck)) is None:
-        raise Conflict("the truck's route has not been planned yet")
-    for alert in {visit.job.alert for visit in route.visits if visit.job and not visit.job.accepted}:
-        # One that was resolved a moment ago has left the route anyway.
-        with suppress(Conflict, NotFound):
-            runtime.alert_changes.on_alert(alert, actions.acknowledge, order.author(by), order.note)
+def accept(runtime: Runtime, truck: str, order: Acceptance, by: str) -> Route:
+    """A pass that has changed since the driver saw it stays unaccepted, as the route that comes back shows."""
+    with runtime.routes.unchanging():
+        if (route := routes_of(runtime, truck).route(truck)) is None:
+            raise Conflict("the truck is out of service, or its route has not been planned yet")
+        sites = {visit.job.id: visit.place.name for visit in route.visits if visit.job and not visit.job.accepted}
+        given = sites if order.passes is None else order.passes
+        seen = dict((each, None) if isinstance(each, str) else (each.id, each.version) for each in given)
+        for site in {sites[name] for name in seen.keys() & sites.keys()}:
+            runtime.changes.on_site(site, accept_seen, truck, seen, order.note, order.author(by))
     return routes_of(runtime, truck).route(truck) or route

@@ -10,9 +10,10 @@ from typing import Self
 
 import pyarrow as pa
 
-from dustcast.alerts.changes import AlertChanges
+from dustcast.alerts.changes import SiteChanges
 from dustcast.alerts.road_times import RoadTimes
 from dustcast.alerts.routes import Routes
+from dustcast.alerts.tracker import Tracker
 from dustcast.buckets.history import History, by_own_names
 from dustcast.buckets.imports import commit_import
 from dustcast.buckets.in_service import ActiveRoster, CorrectedWindows
@@ -39,6 +40,7 @@ from dustcast.store.log import Log, Tail
 from dustcast.store.log_writer import LogWriter
 from dustcast.store.monitors import Monitors
 from dustcast.store.outbox import Outbox
+from dustcast.store.passes import PassStore
 from dustcast.store.private_redis import private_redis, private_url
 from dustcast.store.registry import Registry
 from dustcast.store.rejections import Rejections
@@ -49,7 +51,9 @@ from dustcast.store.sessions import Sessions
 from dustcast.store.shares import Shares
 from dustcast.store.site_edits import SiteEditStore
 from dustcast.store.skill import SkillStore
+from dustcast.store.states import StateStore
 from dustcast.store.stats import Stats
+from dustcast.store.trucks import TruckStore
 from dustcast.store.weather import Polls, WeatherArchive
 from dustcast.weather.polling import Poller
 from dustcast_models.data.channels import Kind
@@ -76,7 +80,8 @@ class Runtime:
         self.history, self.windows = History(blobs, self._read_tail, current), CorrectedWindows(db, current)
         self.weather, self.polls, self.shares = WeatherArchive(blobs), Polls(db), Shares(db)
         self.registry, self.forecasts, self.skill = Registry(blobs), Forecasts(db, blobs), SkillStore(db)
-        self.alerts, self.outbox = AlertStore(db, blobs), Outbox(db)
+        self.states, self.trucks, self.outbox = StateStore(db, blobs), TruckStore(db, blobs), Outbox(db)
+        self.alerts, self.passes = AlertStore(self.states), PassStore(self.states)
         self.jobs, self.leases, self.stats, self.sessions = Jobs(db), Leases(db), Stats(db), Sessions(db)
 
         self.bucket_updater = BucketUpdater(
@@ -85,9 +90,12 @@ class Runtime:
         self.weather_poller = Poller(self.weather, self.polls, self.stats, self.leases, current, clock)
         self.training_history = TrainingHistory(self.history, self.weather, self.log, announcements, clock)
         self.trainer = Trainer(self.registry, current, clock)
-        self.alert_changes = AlertChanges(self.alerts, current, clock)
+        self.changes = SiteChanges(self.states, self.stats, current, clock)
+        self.tracker = Tracker(self.trucks, self.changes)
         roads = RoadTimes(self.stats, clock)
-        self.routes = Routes(RouteStore(db), self.alerts, self.alert_changes, self.leases, current, clock, roads)
+        self.routes = Routes(
+            RouteStore(db, blobs), self.passes, self.trucks, self.changes, self.leases, current, clock, roads
+        )
         self.digests = Digests(self.outbox, self.alerts, self.roster, self.leases, current, clock)
 
     @property

@@ -1,157 +1,166 @@
-"""What a dispatcher can do. Each action records who did it and when, or raises an error that says why it cannot."""
+"""What a dispatcher can do with an alert. Each action records who did it and when, or says why it cannot be done."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 
-from dustcast.core.clock import utc
-from dustcast.core.errors import Conflict, Invalid
-from dustcast.planning.alert import Alert, Hold, Urgency
+from dustcast.core.clock import iso, utc
+from dustcast.core.errors import Conflict
+from dustcast.planning.alert import Alert, Entry
 from dustcast.planning.editor import AlertEditor
-from dustcast.planning.passes import drop_first_pass, set_plan, settle_passes
+from dustcast.planning.jobs import UNDER_MAINTENANCE
+from dustcast.planning.lifecycle import aim, cancel, forget, mark_done, resolve, withdraw
+from dustcast.planning.pass_actions import give_to, reopen_alert, reopen_pass
+from dustcast.planning.passes import Pass
+from dustcast.planning.requests import AlertOrder, Assignment, Dismissal, Hush, Note, Override
 from dustcast.planning.schedule import Timetable, round_up
-from dustcast.planning.state import Silence, Slot, TrackedAlert
-from dustcast.settings.dispatch import Equipment
-from dustcast_models.data.grid import DAY
+from dustcast.planning.state import Silence, TrackedAlert
 
-_UNDER_MAINTENANCE = "the site is under maintenance; take `maintenance` out of its settings first"
-_FURTHEST_JOB_DAYS = 7
+ALREADY_RESOLVED = "the alert is already resolved"
+_DOUBLE_TAP_SECONDS = 15 * 60
 
 
-def acknowledge(editor: AlertEditor, alert_id: str, by: str, note: str | None) -> Alert:
-    _, tracked = _find(editor, alert_id)
+def acknowledge(editor: AlertEditor, alert_id: str, order: Note, by: str) -> Alert:
+    """It says that a dispatcher has seen the alert. It accepts no pass, which only a driver can."""
+    tracked = _find(editor, alert_id, order)
     if tracked.alert.state == "open":
-        _take_up(editor, tracked)
-        editor.log(tracked, "acknowledged", by, note)
+        editor.take_up(tracked)
+        editor.log(tracked, "acknowledged", by, order.note)
     return tracked.alert
 
 
-def assign(editor: AlertEditor, alert_id: str, by: str, assignee: str) -> Alert:
-    _, tracked = _find(editor, alert_id)
-    _take_up(editor, tracked)
-    if tracked.alert.assignee != assignee:
-        tracked.alert.assignee = assignee
-        editor.log(tracked, "assigned", by, assignee)
+def assign(editor: AlertEditor, alert_id: str, order: Assignment, by: str) -> Alert:
+    tracked = _find(editor, alert_id, order)
+    editor.take_up(tracked)
+    if tracked.alert.assignee != order.assignee:
+        tracked.alert.assignee = order.assignee
+        editor.log(tracked, "assigned", by, order.assignee)
+        for own in editor.state.passes_of(tracked.alert):
+            give_to(editor, own, order.assignee, by)
     return tracked.alert
 
 
-def complete(editor: AlertEditor, alert_id: str, by: str, note: str | None) -> Alert:
+def complete(editor: AlertEditor, alert_id: str, order: Note, by: str) -> Alert:
     """Confirms a pass, or a repair. Only the air can end an episode, but a job made by hand ends with its last pass."""
-    slot, tracked = _find(editor, alert_id)
-    if slot != "trouble":
-        _confirm_pass(editor, tracked)
-    _take_up(editor, tracked)
-    editor.log(tracked, "completed", by, note)
-    if slot == "job" and not tracked.alert.plan:
-        editor.resolve(slot, "cleared", by)
+    tracked = _find(editor, alert_id, order)
+    if tracked.alert.kind == "maintenance":
+        editor.take_up(tracked)
+        editor.log(tracked, "completed", by, order.note)
+    else:
+        own = _pass_meant(editor, tracked.alert)
+        mark_done(editor, own, editor.now if own.is_open else own.time, "person", by, order.note)
     return tracked.alert
 
 
-def dismiss(editor: AlertEditor, alert_id: str, by: str, reason: str | None) -> Alert:
-    slot, tracked = _find(editor, alert_id)
-    editor.resolve(slot, "dismissed", by, reason)
+def dismiss(editor: AlertEditor, alert_id: str, order: Dismissal, by: str) -> Alert:
+    tracked = _find(editor, alert_id, order)
+    resolve(editor, tracked, "dismissed", by, order.reason)
     return tracked.alert
 
 
-def override(editor: AlertEditor, alert_id: str, by: str, reason: str, holds: Sequence[Hold] = ()) -> Alert:
-    """Sets the given holds aside for one pass; by default, all that are in force."""
-    _, tracked = _find(editor, alert_id)
-    alert, rules = tracked.alert, editor.rules
-    holds = tuple(dict.fromkeys(holds or alert.holds))
-    if not holds or not set(holds) <= set(alert.holds):
-        raise Conflict(f"there is no such hold to override; in force: {', '.join(alert.holds) or 'none'}")
-    if rules.maintenance:
-        raise Conflict(_UNDER_MAINTENANCE)
-    alert.overridden += tuple(hold for hold in holds if hold != "maintenance")
-    alert.holds = tuple(hold for hold in alert.holds if hold not in holds)
-    _take_up(editor, tracked)
-    editor.log(tracked, "overridden", by, f"{', '.join(holds)}: {reason}")
-    if not alert.holds:
-        timetable = Timetable(rules, alert.overridden)
-        limits = timetable.free_from(editor.state.passes).values()
-        earliest = round_up(max(editor.now + 60 * rules.travel_minutes, tracked.wanted, *limits))
-        if (arrival := timetable.open_near(earliest, earliest)) is None:
-            alert.holds = ("no_spray_hours",)
-        else:
-            tracked.spacing = tracked.spacing or 60 * rules.spacing_minutes
-            set_plan(editor, tracked, [arrival], rules.equipment[0], rules.water_litres)
-            editor.announce(tracked)
+def restore(editor: AlertEditor, alert_id: str, order: Note, by: str) -> Alert:
+    """Undoes a dismissal. The passes that it cancelled are planned again."""
+    tracked = editor.state.case_of(alert_id)
+    if tracked is None:
+        raise Conflict("the alert has ended, and can no longer be brought back")
+    alert = tracked.alert
+    _check_version(alert, order)
+    if alert.state == "resolved" and alert.reason != "dismissed":
+        raise Conflict("the alert was not dismissed; to reopen a job, undo its last pass")
+    if dismissed_at := alert.resolved_at:
+        reopen_alert(editor, tracked, by, order.note)
+        for own in editor.state.passes:
+            if own.alert == alert_id and own.reason == "dismissed" and own.history[-1].at == dismissed_at:
+                reopen_pass(editor, own, by, order.note, afresh=True)
     return alert
 
 
-def make_job(
-    editor: AlertEditor,
-    by: str,
-    reason: str,
-    *,
-    at: float | None = None,
-    passes: int = 1,
-    equipment: Equipment | None = None,
-    water_litres: int | None = None,
-    urgency: Urgency = "medium",
-) -> Alert:
-    """A job for which the dispatcher answers: no weather or timetable holds it."""
-    rules = editor.rules
+def override(editor: AlertEditor, alert_id: str, order: Override, by: str) -> Alert:
+    """Sets the given holds aside for one pass; by default, all that are in force."""
+    tracked = _find(editor, alert_id, order)
+    alert, rules = tracked.alert, editor.rules
+    holds = tuple(dict.fromkeys(order.holds or alert.holds))
+    if not holds or not set(holds) <= set(alert.holds):
+        raise Conflict(f"there is no such hold to override; in force: {', '.join(alert.holds) or 'none'}")
     if rules.maintenance:
-        raise Conflict(_UNDER_MAINTENANCE)
-    if other := editor.state.cases.get("job"):
-        raise Conflict(f"the site already has a job made by hand, {other.alert.id}; complete or dismiss it first")
-    first = round_up(editor.now + 60 * rules.travel_minutes) if at is None else at
-    if not editor.now - 60 <= first <= editor.now + _FURTHEST_JOB_DAYS * DAY:
-        raise Invalid(f"a job's time must be between now and {_FURTHEST_JOB_DAYS} days ahead")
-    tracked = editor.open("job", editor.now, kind="exceedance", manual=True, starts_at=utc(first), urgency=urgency)
-    tracked.spacing = 60 * rules.spacing_minutes
-    times = [first + number * tracked.spacing for number in range(passes)]
-    set_plan(editor, tracked, times, equipment or rules.equipment[0], water_litres or rules.water_litres)
-    editor.log(tracked, "opened", by, reason)
-    editor.announce(tracked, "alert.opened")
-    return tracked.alert
+        raise Conflict(UNDER_MAINTENANCE)
+    if any(own.no_truck and not own.is_choice for own in editor.state.passes_of(alert)):
+        raise Conflict("the pass is already ordered, and goes as soon as a truck can take it")
+    alert.overridden += tuple(hold for hold in holds if hold != "maintenance")
+    tracked.holds = tuple(hold for hold in alert.holds if hold not in holds)
+    editor.take_up(tracked)
+    editor.log(tracked, "overridden", by, f"{', '.join(holds)}: {order.reason}")
+    if tracked.holds or alert.manual:
+        return alert
+    timetable = Timetable(rules, alert.overridden)
+    limits = timetable.free_from([time for time in editor.state.booked() if time <= editor.soonest]).values()
+    if (due := timetable.next_open(round_up(max(editor.soonest, tracked.wanted, *limits)))) is None:
+        tracked.holds = ("no_spray_hours",)
+        return alert
+    for own in editor.state.passes_of(alert):
+        if own.is_choice:
+            withdraw(editor, own, "overridden")
+    aim(editor, editor.add_pass("override", alert, due), due, (due, timetable.window(due, [])[1]))
+    editor.owe(tracked)
+    return alert
 
 
-def note_dropped(editor: AlertEditor, dropped: Mapping[str, float]) -> None:
-    """Takes the time of each alert's next pass, if the routes left it out. That is announced once a pass."""
-    for tracked in editor.state.cases.values():
-        tracked.dropped, plan = dropped.get(tracked.alert.id), tracked.alert.plan
-        if plan and plan.passes[0].timestamp() == tracked.dropped != tracked.told_dropped:
-            tracked.told_dropped = tracked.dropped
-            editor.announce(tracked, "alert.dropped")
-
-
-def silence(editor: AlertEditor, by: str, reason: str, minutes: int) -> Silence:
-    editor.state.silence = Silence(site=editor.site, until=utc(editor.now + 60 * minutes), by=by, reason=reason)
-    for tracked in editor.state.cases.values():
-        editor.log(tracked, "silenced", by, reason)
+def silence(editor: AlertEditor, order: Hush, by: str) -> Silence:
+    until = utc(editor.now + 60 * order.minutes)
+    editor.state.silence = Silence(site=editor.site, until=until, by=by, reason=order.reason)
+    for tracked in editor.state.unresolved:
+        editor.log(tracked, "silenced", by, order.reason)
     return editor.state.silence
 
 
 def end_silence(editor: AlertEditor, by: str) -> None:
     if editor.state.silence:
         editor.state.silence = None
-        for tracked in editor.state.cases.values():
+        for tracked in editor.state.unresolved:
             editor.log(tracked, "unsilenced", by)
-            if tracked.unsent and tracked.alert.state != "resolved":
-                editor.announce(tracked)
 
 
-def _find(editor: AlertEditor, alert_id: str) -> tuple[Slot, TrackedAlert]:
-    for slot, tracked in editor.state.cases.items():
-        if tracked.alert.id == alert_id and tracked.alert.state != "resolved":
-            return slot, tracked
-    raise Conflict("the alert is already resolved")
+def end_alerts(editor: AlertEditor, by: str, note: str, chosen: Callable[[Alert], bool] | None = None) -> None:
+    """Dismisses the chosen alerts, or else all of them and the rounds too. It does not hold back the next alert."""
+    for tracked in list(editor.state.cases.values()):
+        if chosen is None or chosen(tracked.alert):
+            resolve(editor, tracked, "dismissed", by, note)
+            forget(editor, tracked)
+    for own in () if chosen else editor.state.open_passes:
+        if own.tentative or own.time > editor.now:
+            cancel(editor, own, "dismissed", by)
 
 
-def _take_up(editor: AlertEditor, tracked: TrackedAlert) -> None:
-    tracked.alert.state, tracked.alert.acknowledged_at = "acknowledged", tracked.alert.acknowledged_at or editor.time
+def _find(editor: AlertEditor, alert_id: str, order: AlertOrder) -> TrackedAlert:
+    if tracked := editor.state.case_of(alert_id):
+        _check_version(tracked.alert, order)
+    if tracked is None or tracked.alert.state == "resolved":
+        raise Conflict(ALREADY_RESOLVED)
+    return tracked
 
 
-def _confirm_pass(editor: AlertEditor, tracked: TrackedAlert) -> None:
-    """The pass that is due; or else the last one, if nobody has confirmed it; or else the next one, made early."""
-    settle_passes(editor, tracked)
-    alert, plan = tracked.alert, tracked.alert.plan
-    last = alert.trips[-1] if alert.trips else None
-    due = plan is not None and (tracked.called is not None or plan.earliest <= editor.time)
-    if last and not last.confirmed and not due:
-        alert.trips = (*alert.trips[:-1], last.model_copy(update={"confirmed": True}))
-    elif plan and (due or not last or editor.now - last.at.timestamp() >= 60 * editor.rules.min_interval_minutes):
-        editor.record_pass(tracked, editor.now, confirmed=True)
-        drop_first_pass(editor, tracked, plan)
-    else:
-        raise Conflict("the last pass is already complete" if last else "no pass has been planned to complete")
+def _check_version(alert: Alert, order: AlertOrder) -> None:
+    if order.version not in (None, alert.version):
+        last = next(entry for entry in reversed(alert.history) if entry.change != "escalated")
+        raise Conflict(
+            f"the alert has changed since it was shown: {_told(last)}",
+            version=alert.version,
+            last_change=last.model_dump(mode="json"),
+        )
+
+
+def _told(entry: Entry) -> str:
+    return f"{entry.change} by {entry.by or 'the service'} at {iso(int(entry.at.timestamp()))}"
+
+
+def _pass_meant(editor: AlertEditor, alert: Alert) -> Pass:
+    """The pass that is due; or else the last one, if nobody has confirmed it; or else the first one, made early."""
+    upcoming = next((own for own in editor.state.passes_of(alert) if not own.holds), None)
+    made = (own for own in editor.state.passes if own.alert == alert.id and own.counts)
+    last = max(made, key=lambda own: own.time, default=None)
+    just_done = last and last.state == "done" and editor.now - last.time < _DOUBLE_TAP_SECONDS
+    if upcoming and (upcoming.called or upcoming.earliest <= editor.time) and not just_done:
+        return upcoming
+    if last and last.state == "unconfirmed":
+        return last
+    if upcoming and not last:
+        return upcoming
+    raise Conflict("the last pass is already complete" if last else "no pass has been planned to complete")

@@ -23,6 +23,12 @@ Hold = Literal[
     "min_interval",
     "daily_limit",
     "easing",
+    "off_shift",
+    "no_truck",
+    "road_wet",
+    "routine_round",
+    "little_benefit",
+    "next_cycle",
 ]
 Urgency = Literal["low", "medium", "high"]
 EventType = Literal[
@@ -40,10 +46,15 @@ Change = Literal[
     "overridden",
     "silenced",
     "unsilenced",
+    "missed",
+    "undone",
+    "reopened",
 ]
 
 URGENCIES: tuple[Urgency, ...] = get_args(Urgency)
 HOLDS: tuple[Hold, ...] = get_args(Hold)
+# These begin and end with a message. The others only say why no pass is worth making, or possible, for the moment.
+SAFETY_HOLDS: frozenset[Hold] = frozenset(("frost", "rain", "fog", "wind", "sensor_fault", "maintenance"))
 
 
 class Record(BaseModel):
@@ -69,9 +80,10 @@ class Trigger(Record):
 
 
 class Plan(Record):
-    """The work that is still to do. The first pass is at the alert's `act_at`."""
+    """A summary of the alert's open passes. The first is at the alert's `act_at`."""
 
     passes: tuple[datetime, ...] = Field(description="When each remaining pass should begin.")
+    trucks: tuple[str | None, ...] = Field(default=(), description="The truck of each.")
     spacing_minutes: int
     equipment: Equipment
     water_litres: int = Field(description="For one pass.")
@@ -81,11 +93,12 @@ class Plan(Record):
 
 
 class Trip(Record):
-    """A pass whose time has come. It is `confirmed` once someone completes it."""
+    """A pass that is done, and so `confirmed`, or whose time went by with no word."""
 
     at: datetime
     water_litres: int
     confirmed: bool = False
+    pass_id: str | None = None
 
 
 class Entry(Record):
@@ -98,10 +111,11 @@ class Entry(Record):
 
 
 class Alert(Record):
-    """One episode at one site, or one spell of sensor trouble."""
+    """One episode at one site, one spell of sensor trouble, or one job made by hand."""
 
     id: str = Field(description="The same for the whole episode.")
     site: str
+    site_name: str | None = Field(default=None, description="The site's `name`, which the message uses.")
     message: str = Field(default="", description="A sentence that a dispatcher can act on.")
     kind: AlertKind
     state: State = "open"
@@ -112,14 +126,22 @@ class Alert(Record):
     starts_at: datetime = Field(description="When the episode begins or began.")
     peak: Peak | None = Field(default=None, description="Null for maintenance and for a job made by hand.")
     action: Action | None = Field(default=None, description="Null for maintenance.")
-    holds: tuple[Hold, ...] = ()
-    act_at: datetime | None = Field(default=None, description="When the truck should be there; null during a hold.")
+    holds: tuple[Hold, ...] = Field(default=(), description="Why no pass is planned.")
+    act_at: datetime | None = Field(default=None, description="The `planned_at` of its next pass, if it has one.")
 
+    next_pass: str | None = Field(default=None, description="The id of that pass.")
+    truck: str | None = Field(default=None, description="The truck of that pass.")
+    tentative: bool = Field(default=False, description="That pass may still move or go, with no message.")
+    late: bool = Field(default=False, description="Its truck will not be there by the time that was promised.")
+    no_truck: str | None = Field(default=None, description="Why no route has the pass that is wanted next.")
+    local_share: float | None = Field(
+        default=None, description="How much of the dust is the site's own, from 0 to 1. Null with no neighbours."
+    )
     trigger: Trigger | None = None
     plan: Plan | None = Field(default=None, description="Null when no pass is left to make.")
     urgency: Urgency = "low"
     recall: bool = Field(default=False, description="A truck that was called for is no longer wanted.")
-    dropped: bool = Field(default=False, description="No truck of the fleet is free for the next pass.")
+    dropped: bool = Field(default=False, description="A pass is wanted now, and no truck can make it.")
     faults: tuple[str, ...] = Field(default=(), description="For maintenance: `silent`, or the kinds of fault.")
     manual: bool = Field(default=False, description="A job made by hand.")
     overridden: tuple[Hold, ...] = Field(default=(), description="Holds that a dispatcher has set aside for one pass.")
@@ -133,6 +155,7 @@ class Alert(Record):
     resolved_at: datetime | None = None
     silenced_until: datetime | None = None
     revision: int = Field(default=0, description="How many events the alert has had; a later event has a higher one.")
+    version: int = Field(default=0, description="Rises with each line of history. An action can be tied to it.")
     groups: tuple[str, ...] = ()
     timezone: str = "UTC"
     language: Language = "en"

@@ -64,7 +64,7 @@ def _dynamic(points: DecisionPoints, sensor: Sensor, ahead: Floats, limit: np.nd
     theta = np.empty_like(values)
     for parameters, rows in alike.items():
         theta[rows] = dynamic_threshold(values[rows], *parameters)
-    floors = np.array([site.dynamic_floor if "dynamic" in site.rules else np.inf for site in points.rules], np.float32)
+    floors = np.array([site.dynamic_level if "dynamic" in site.rules else np.inf for site in points.rules], np.float32)
     plumes = (growth(values, shifted(values)) > theta) & (values > floors[:, None])
     recent_plumes = points.windows(plumes.astype(np.float32), day) > 0
     plume = plumes[points.at.rows, points.at.columns - sensor.age] & ~np.isnan(sensor.level)

@@ -1,17 +1,19 @@
-"""The life of an exceedance alert: one for a whole episode, with a message only when something really changes."""
+"""The life of an exceedance alert: one for a whole episode, from the first crossing until the air is clean."""
 
 from datetime import datetime
 
 from dustcast.core.clock import utc
 from dustcast.planning.alert import URGENCIES, Peak, Reason, Trigger, Urgency
+from dustcast.planning.choosing import choose_for_episode
 from dustcast.planning.editor import AlertEditor
-from dustcast.planning.passes import settle_passes, update_plan
+from dustcast.planning.lifecycle import forget, resolve
 from dustcast.planning.signals import Onset, Signal
 from dustcast.planning.state import TrackedAlert
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.grid import DAY
 
 _HIGH_EXCESS, _NOTABLE_FORECAST_EXCESS = 2.0, 1.5
+_URGENCY_EASES_SECONDS = 90 * 60
 
 
 def follow_episode(editor: AlertEditor, signal: Signal) -> None:
@@ -20,11 +22,11 @@ def follow_episode(editor: AlertEditor, signal: Signal) -> None:
         tracked = None
         del editor.state.cases["episode"]
     if tracked:
-        passed = settle_passes(editor, tracked)
         if reason := _ending(editor, tracked, signal):
-            editor.resolve("episode", reason)
+            resolve(editor, tracked, reason)
+            forget(editor, tracked)
         elif tracked.alert.state != "resolved":
-            _update(editor, tracked, signal, passed)
+            _update(editor, tracked, signal)
     if signal.onset and "episode" not in editor.state.cases:
         _open(editor, signal, signal.onset)
 
@@ -33,32 +35,25 @@ def _open(editor: AlertEditor, signal: Signal, onset: Onset) -> None:
     tracked = editor.open("episode", signal.end, kind="exceedance", starts_at=utc(onset.time))
     _absorb(tracked, signal, onset)
     tracked.alert.urgency = _urgency(signal)
-    update_plan(editor, tracked, signal, extend=True)
-    editor.log(tracked, "opened", note=_summary(tracked))
-    editor.announce(tracked, "alert.opened")
+    choose_for_episode(editor, tracked, signal)
+    action = "hold: " + ", ".join(tracked.holds) if tracked.holds else "dispatch"
+    editor.log(tracked, "opened", note=f"{action}; urgency {tracked.alert.urgency}")
 
 
-def _update(editor: AlertEditor, tracked: TrackedAlert, signal: Signal, passed: bool) -> None:
-    alert, action, rising = tracked.alert, tracked.alert.action, False
+def _update(editor: AlertEditor, tracked: TrackedAlert, signal: Signal) -> None:
+    alert = tracked.alert
     if signal.onset:
         _absorb(tracked, signal, signal.onset)
-        urgency = _urgency(signal)
-        rising = URGENCIES.index(urgency) > URGENCIES.index(alert.urgency)
-        # Urgency falls only once a pass has been made, so that air near a boundary does not flap.
-        if rising or passed:
-            alert.urgency = urgency
-    moved = update_plan(editor, tracked, signal, extend=passed or rising)
-    # A rise is no news if no truck can go, or if it only returns to a level that was announced within the day.
-    told, told_at = tracked.told_urgency
-    news = rising and alert.plan and (URGENCIES.index(alert.urgency) > told or editor.now - told_at >= DAY)
-    if moved or news or alert.action != action:
-        editor.log(tracked, "updated", note=_summary(tracked))
-        editor.announce(tracked)
+        # Urgency falls only just after a pass, so that air near a boundary does not flap.
+        passed = bool(alert.trips) and editor.now - alert.trips[-1].at.timestamp() < _URGENCY_EASES_SECONDS
+        alert.urgency = _urgency(signal) if passed else max(alert.urgency, _urgency(signal), key=URGENCIES.index)
+    choose_for_episode(editor, tracked, signal)
 
 
 def _absorb(tracked: TrackedAlert, signal: Signal, onset: Onset) -> None:
     """Takes in what is firing now."""
     alert = tracked.alert
+    alert.local_share = None if signal.local_share is None else round(signal.local_share, 2)
     if tracked.measured is None:
         alert.basis, alert.starts_at = onset.basis, utc(onset.time)
         alert.trigger = Trigger(rule=onset.rule, pollutant=onset.pollutant)
@@ -98,14 +93,13 @@ def _ending(editor: AlertEditor, tracked: TrackedAlert, signal: Signal) -> Reaso
         return None
     if tracked.measured:
         # What is forecast for after a clean spell is another episode. A truck that has left for it is not turned back.
-        return None if signal.onset and tracked.called is not None and tracked.called > editor.now else "cleared"
+        coming = any(own.called and own.time > editor.now for own in editor.state.passes_of(alert))
+        return None if signal.onset and coming else "cleared"
     if signal.forecast_warm:
         return None
     settled = signal.end - tracked.warm_bucket >= 60 * editor.rules.clear_after_minutes
     corrected = signal.end == tracked.first_bucket
-    # No truck is called out for a forecast that has already gone.
-    due = alert.plan is not None and tracked.called is None and alert.plan.passes[0].timestamp() <= editor.call_until
-    return "forecast_withdrawn" if settled or corrected or due else None
+    return "forecast_withdrawn" if settled or corrected else None
 
 
 def _urgency(signal: Signal) -> Urgency:
@@ -120,9 +114,3 @@ def _outgrew_dismissal(editor: AlertEditor, tracked: TrackedAlert, signal: Signa
     """A dismissal covers the episode as it was, and for a day at most."""
     worse = signal.onset is not None and URGENCIES.index(_urgency(signal)) > URGENCIES.index(tracked.alert.urgency)
     return worse or editor.now - dismissed.timestamp() >= DAY
-
-
-def _summary(tracked: TrackedAlert) -> str:
-    alert = tracked.alert
-    action = "hold: " + ", ".join(alert.holds) if alert.holds else "dispatch"
-    return f"{action}; urgency {alert.urgency}"

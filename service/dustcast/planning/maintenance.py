@@ -2,6 +2,7 @@
 
 from dustcast.core.clock import utc
 from dustcast.planning.editor import AlertEditor
+from dustcast.planning.lifecycle import resolve
 from dustcast.planning.signals import SILENT, Signal
 
 # A failing sensor often works for a while between faults.
@@ -15,7 +16,7 @@ def follow_trouble(editor: AlertEditor, signal: Signal) -> None:
             watched = [name for name in tracked.alert.pollutants if name in editor.rules.fixed_threshold]
             proven = tracked.alert.faults == (SILENT,) or signal.end - tracked.warm_bucket >= _PROBATION_SECONDS
             if proven and all(name in signal.usable for name in watched):
-                editor.resolve("trouble", "cleared")
+                resolve(editor, tracked, "cleared")
         return
     kinds = tuple(sorted({kind for found in signal.trouble.values() for kind in found}))
     if tracked and tracked.alert.state == "resolved" and not signal.trouble.keys() <= set(tracked.alert.pollutants):
@@ -31,4 +32,3 @@ def follow_trouble(editor: AlertEditor, signal: Signal) -> None:
             "trouble", signal.end, kind="maintenance", starts_at=since, pollutants=tuple(signal.trouble), faults=kinds
         )
         editor.log(tracked, "opened", note=", ".join(kinds))
-        editor.announce(tracked, "alert.opened")

@@ -1,118 +1,132 @@
-"""Keeps an episode's plan up to date, and steady: a pass is moved only when it is far from where it should be."""
+"""A pass as users see it: one visit of a truck to a site. Every time is UTC."""
 
-from collections.abc import Sequence
+import hashlib
+from datetime import datetime
+from typing import Literal
 
-from dustcast.core.clock import utc
-from dustcast.planning.alert import Hold, Plan
-from dustcast.planning.editor import AlertEditor
-from dustcast.planning.holds import ProposedPass, choose_equipment, weather_holds
-from dustcast.planning.schedule import Scheduler, Timetable
-from dustcast.planning.signals import Signal
-from dustcast.planning.state import TrackedAlert
-from dustcast.settings.dispatch import Equipment
+from pydantic import Field
 
-# A forecast's timing wanders from cycle to cycle, so a pass moves by less than hours only once a truck must leave.
-_SMALLEST_MOVE_SECONDS, _SMALLEST_EARLY_MOVE_SECONDS = 3600, 4 * 3600
-_HOLDS_WITHOUT_WORK = ("sensor_fault", "maintenance", "daily_limit", "no_spray_hours")
+from dustcast.planning.alert import Hold, Record, Trip, Urgency
+from dustcast.settings.dispatch import Equipment, Language
 
+Ending = Literal["done", "unconfirmed", "missed", "cancelled"]
+PassState = Literal["planned", "under_way", Ending]
+Purpose = Literal["episode", "override", "job", "round", "logged"]
+Evidence = Literal["position", "person"]
+Obstacle = Literal["blocked", "unsafe", "no_water", "breakdown", "other"]
+PassChange = Literal["fixed", "accepted", "assigned", "released", "late", "undone", Ending]
 
-def set_plan(
-    editor: AlertEditor, tracked: TrackedAlert, passes: Sequence[float], equipment: Equipment, water_litres: int
-) -> None:
-    alert = tracked.alert
-    earliest, latest = Timetable(editor.rules, alert.overridden).window(passes[0], editor.state.passes)
-    alert.plan = Plan(
-        passes=tuple(map(utc, passes)),
-        spacing_minutes=round(passes[1] - passes[0] if len(passes) > 1 else tracked.spacing) // 60,
-        equipment=equipment,
-        water_litres=water_litres,
-        work_minutes=editor.rules.work_minutes,
-        earliest=utc(earliest),
-        latest=utc(latest),
-    )
-    alert.action, alert.holds, alert.act_at, alert.recall = "dispatch", (), alert.plan.passes[0], False
+OPEN: tuple[PassState, ...] = ("planned", "under_way")
 
 
-def drop_first_pass(editor: AlertEditor, tracked: TrackedAlert, plan: Plan) -> None:
-    tracked.called = None
-    if later := [time.timestamp() for time in plan.passes[1:]]:
-        set_plan(editor, tracked, later, plan.equipment, plan.water_litres)
-    else:
-        tracked.alert.plan = None
+class PassEntry(Record):
+    """One line of a pass's history. `by` is null when the service itself made the change."""
+
+    at: datetime
+    change: PassChange
+    by: str | None = None
+    truck: str | None = None
+    note: str | None = None
 
 
-def settle_passes(editor: AlertEditor, tracked: TrackedAlert) -> bool:
-    """Takes the passes whose window has closed off the plan. Those that a truck was called for count as made."""
-    settled = False
-    while (plan := tracked.alert.plan) and plan.latest <= editor.time:
-        if tracked.called is not None:
-            editor.record_pass(tracked, tracked.called)
-        drop_first_pass(editor, tracked, plan)
-        settled = True
-    return settled
+class Pass(Record):
+    """One visit of a truck to a site."""
+
+    id: str
+    alert: str | None = Field(default=None, description="Null for a routine round, and for a pass that was logged.")
+    site: str
+    truck: str | None = Field(default=None, description="Null with no fleet, and until a route has the pass.")
+    state: PassState = "planned"
+    planned_at: datetime = Field(description="When the truck should be there.")
+    done_at: datetime | None = None
+    evidence: Evidence | None = Field(default=None, description="What shows that it is done.")
+    litres: int = Field(description="As planned, unless whoever completed it gave the amount.")
+
+    purpose: Purpose
+    tentative: bool = Field(default=True, description="It may still move or go, with no message.")
+    called: bool = Field(default=False, description="Its truck has been told to leave.")
+    leave_at: datetime | None = Field(default=None, description="When the truck must set off.")
+    due_at: datetime = Field(description="Its best time; once it is fixed, the time that was promised.")
+    earliest: datetime = Field(description="The pass may begin between `earliest` and `latest`.")
+    latest: datetime
+    round_at: datetime | None = Field(default=None, description="For a routine round: when its hours begin.")
+    equipment: Equipment = "water_truck"
+    work_minutes: int
+    drive_km: float | None = Field(default=None, description="From the place before it on the route.")
+    urgency: Urgency = "low"
+    value: float = Field(default=0, description="What it is expected to be worth. Scarce trucks go to the highest.")
+    holds: tuple[Hold, ...] = Field(default=(), description="Why a job or a round is waiting.")
+    no_truck: str | None = Field(default=None, description="Why no route has it: a `reason` of `unrouted`.")
+    late: bool = Field(default=False, description="The truck will not be there by the time that was promised.")
+    reason: str | None = Field(default=None, description="Why it was missed or cancelled.")
+    assigned_to: str | None = Field(default=None, description="The truck that a dispatcher chose.")
+    accepted_at: datetime | None = Field(default=None, description="When the driver of `truck` accepted it.")
+    version: int = Field(default=0, description="Rises when its truck or time is changed, or someone acts on it.")
+    history: tuple[PassEntry, ...] = ()
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.holds or self.no_truck)
+
+    @property
+    def counts(self) -> bool:
+        """For planning, the road is taken to have been watered."""
+        return self.state in ("done", "unconfirmed")
+
+    @property
+    def is_choice(self) -> bool:
+        """The next cycle chooses it afresh."""
+        return self.tentative and self.purpose == "episode"
+
+    @property
+    def is_listed(self) -> bool:
+        """A choice that no truck can serve is promised to nobody. It shows only in the routes' `unrouted`."""
+        return not (self.is_choice and self.no_truck)
+
+    @property
+    def time(self) -> float:
+        """When it was made, or is to be."""
+        return (self.done_at or self.planned_at).timestamp()
+
+    def may_be_on(self, truck: str) -> bool:
+        """Whether that truck's stored route is still right to have the pass. Routes are stored a moment before it."""
+        if self.truck is not None:
+            return self.truck == truck
+        return not self.is_waiting and all(entry.change != "released" for entry in self.history)
+
+    def is_routable(self, horizon: float) -> bool:
+        return self.is_open and not self.holds and self.earliest.timestamp() < horizon
+
+    def awaits_route(self, horizon: float) -> bool:
+        return self.truck is None and not self.no_truck and self.is_routable(horizon)
 
 
-def hold(editor: AlertEditor, tracked: TrackedAlert, holds: Sequence[Hold]) -> None:
-    editor.cancel_plan(tracked)
-    tracked.alert.action, tracked.alert.holds, tracked.alert.act_at = "hold", tuple(holds), None
+class PassEvent(Record):
+    """News of a routine round, which has no alert to carry it. Dumped as JSON, it is the body of a standard webhook."""
+
+    type: Literal["pass.updated"] = "pass.updated"
+    timestamp: datetime
+    data: Pass
+    message: str = ""
+    site_name: str | None = None
+    groups: tuple[str, ...] = ()
+    timezone: str = "UTC"
+    language: Language = "en"
+
+    @property
+    def id(self) -> str:
+        return f"{self.data.id}_{self.data.version}"
 
 
-def update_plan(editor: AlertEditor, tracked: TrackedAlert, signal: Signal, *, extend: bool) -> bool:
-    """Returns whether the next pass is other than crews were told. `extend` plans the later passes afresh."""
-    alert, made = tracked.alert, editor.state.passes
-    scheduler = Scheduler(Timetable(editor.rules, alert.overridden), signal, editor.now)
-    planned = alert.plan.passes[0].timestamp() if alert.plan else None
-    arrival, obstacles = _choose_arrival(editor, tracked, scheduler, planned)
-    proposed = ProposedPass(max(arrival or scheduler.soonest, editor.now), signal, editor.rules, alert.holds)
-    trusted = any(map(signal.trusts, [name for _, name in signal.crossed] or alert.pollutants))
-    found: dict[Hold, bool] = {"sensor_fault": not trusted, "maintenance": editor.rules.maintenance}
-    holds = [name for name in (*weather_holds(proposed), *filter(found.get, found)) if name not in alert.overridden]
-    if arrival is None and alert.action == "dispatch" and not alert.plan:
-        # The work is done, so only a change in the site itself, or more need than the day allows, is news.
-        holds = [name for name in holds + obstacles if name in _HOLDS_WITHOUT_WORK]
-    elif arrival is None:
-        holds = holds + obstacles if signal.onset else holds or obstacles
-    if holds:
-        tracked.wanted = proposed.arrival
-        hold(editor, tracked, holds)
-    if holds or arrival is None:
-        return False
-    equipment = choose_equipment(proposed)
-    if not alert.plan or arrival != planned or (signal.onset and extend):
-        tracked.spacing = max(tracked.spacing, scheduler.spacing)
-        set_plan(
-            editor, tracked, scheduler.passes_from(arrival, made, tracked.spacing), equipment, editor.rules.water_litres
-        )
-        return arrival != planned
-    if tracked.called is None and alert.plan.equipment != equipment:
-        alert.plan = alert.plan.model_copy(update={"equipment": equipment})
-    return False
+def pass_id(*seed: object) -> str:
+    """Every process arrives at the same id from the same seed."""
+    return "ps" + hashlib.blake2b(repr(seed).encode(), digest_size=10).hexdigest()
 
 
-def _choose_arrival(
-    editor: AlertEditor, tracked: TrackedAlert, scheduler: Scheduler, planned: float | None
-) -> tuple[float | None, list[Hold]]:
-    """The time of the next pass, or else why there is none."""
-    signal, made = scheduler.signal, editor.state.passes
-    if tracked.called is not None:
-        return planned, []
-    if not signal.onset:
-        stands = planned is not None and (signal.forecast_warm or planned > editor.call_until)
-        return (planned, []) if stands else (None, ["easing"])
-    if not signal.firing[0]:
-        tracked.spacing = scheduler.spacing
-    ideal = scheduler.next_pass(made, tracked.last_slot + tracked.spacing if tracked.last_slot else 0)
-    if ideal is None:
-        return None, scheduler.obstacles(made) if scheduler.next_pass(made, 0) is None else ["min_interval"]
-    return planned if planned is not None and _may_stay(editor, scheduler, planned, ideal) else ideal, []
-
-
-def _may_stay(editor: AlertEditor, scheduler: Scheduler, planned: float, ideal: float) -> bool:
-    timetable = scheduler.timetable
-    if timetable.closure(planned) or any(planned < time for time in timetable.free_from(editor.state.passes).values()):
-        return False
-    if scheduler.signal.firing[0] and planned < ideal:
-        # A pass is not put off while the air is over the threshold.
-        return True
-    imminent = min(ideal, planned) <= editor.call_until
-    return abs(ideal - planned) <= (_SMALLEST_MOVE_SECONDS if imminent else _SMALLEST_EARLY_MOVE_SECONDS)
+def id_of_trip(alert_id: str, trip: Trip) -> str:
+    """Release 0.1 stored its trips with no pass."""
+    return trip.pass_id or pass_id(alert_id, "trip", trip.at.timestamp())

@@ -5,31 +5,30 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from dustcast.planning.alert import Alert, Record
+from dustcast.planning.alert import Alert, EventType, Hold, Record
+from dustcast.planning.passes import Pass
 from dustcast.planning.signals import High
 
-Slot = Literal["episode", "trouble", "job"]
+Gist = Literal["dispatch", "held", "idle"]
 
 
 class TrackedAlert(BaseModel):
-    """An alert that is not over, with the engine's notes on it. A dismissed one stays, so that it does not reopen."""
+    """An alert with the planner's notes on it. One that a person ended stays a while, so that it can be reopened."""
 
     alert: Alert
     first_bucket: float = 0
     warm_bucket: float = 0  # the latest bucket at which the forecast, or a fault, kept it open
     blind_since: float | None = None
     measured: High | None = None
-    spacing: int = 0
-    wanted: float = 0  # when the truck would come but for a hold
-    called: float | None = None  # the pass for which a truck has been told to leave
-    told_until: float | None = None  # the last pass that any message has named
-    dropped: float | None = None  # the pass that the routes last left out for lack of trucks
-    told_dropped: float | None = None
-    last_slot: float = 0  # the latest pass whose time has come, whether or not a truck was free
-    waiting_since: float | None = None  # for an acknowledgement
-    told_urgency: tuple[int, float] = (0, 0)  # the highest that was announced lately, and when
+    holds: tuple[Hold, ...] = ()  # why the latest cycle chose no pass
+    wanted: float = 0  # when the truck would come but for those
+
+    news: EventType | None = None  # a message that is owed
     announced: bool = False
-    unsent: bool = False  # it changed while the site was silenced
+    told: Gist = "idle"  # what the latest message said
+    told_pass: str | None = None  # the pass that it named
+    told_dropped: bool = False
+    waiting_since: float | None = None  # for an acknowledgement
 
 
 class Silence(Record):
@@ -40,14 +39,39 @@ class Silence(Record):
 
 
 class SiteState(BaseModel):
-    version: Literal[1] = 1
-    cases: dict[Slot, TrackedAlert] = Field(default_factory=dict)
-    passes: list[float] = Field(default_factory=list)  # those of the last day, in order
+    version: Literal[2] = 2
+    cases: dict[str, TrackedAlert] = Field(default_factory=dict)  # "episode", "trouble", and a key for each job
+    passes: list[Pass] = Field(default_factory=list)  # those that are open, and those of the last day
     silence: Silence | None = None
     decided_at: float = 0
     last_id: str = ""
+    last_pass_id: str = ""
     last_active: float = 0
 
     @property
+    def unresolved(self) -> list[TrackedAlert]:
+        return [tracked for tracked in self.cases.values() if tracked.alert.state != "resolved"]
+
+    @property
     def alerts(self) -> list[Alert]:
-        return [tracked.alert for tracked in self.cases.values() if tracked.alert.state != "resolved"]
+        return [tracked.alert for tracked in self.unresolved]
+
+    @property
+    def open_passes(self) -> list[Pass]:
+        """In order of time."""
+        return sorted((each for each in self.passes if each.is_open), key=lambda each: each.planned_at)
+
+    def passes_of(self, alert: Alert) -> list[Pass]:
+        """The alert's open passes, in order of time."""
+        return [each for each in self.open_passes if each.alert == alert.id]
+
+    def case_of(self, alert_id: str | None) -> TrackedAlert | None:
+        return next((tracked for tracked in self.cases.values() if tracked.alert.id == alert_id), None)
+
+    def booked(self, but: Pass | None = None) -> list[float]:
+        """The times of the passes that are made or certain, in order."""
+        return sorted(
+            each.time
+            for each in self.passes
+            if each is not but and (each.counts or (each.is_open and not each.is_choice and not each.is_waiting))
+        )

@@ -24,11 +24,13 @@ from dustcast.web.api import (
     hj212,
     metrics,
     models,
+    passes,
     probes,
     readings,
     routes,
     sites,
     skill,
+    trucks,
     weather,
 )
 from dustcast.web.api.ingest_middleware import IngestMiddleware
@@ -38,7 +40,7 @@ from dustcast.web.errors import handle_errors, problems
 # In the order of the API's documentation. Commissioning's DELETE matches any path under /sites, so it follows alerts.
 _KEYED = (
     *(readings, devices, hj212, weather, sites, forecasts, aqi),
-    *(alerts, routes, deliveries),
+    *(alerts, passes, routes, trucks, deliveries),
     *(models, skill, commissioning, export, metrics),
 )
 _KEYED_ERRORS = problems(

@@ -16,12 +16,9 @@ from dustcast.weather.standing import COVERAGES
 def run_shard(runtime: Runtime, models: ServingModels, live: LivePanels, shard: int) -> Counter[str]:
     """Returns how many sites were forecast, and how many were stale."""
     totals, now = Counter[str](), live.now
-    if not (latest := runtime.roster.all([shard])):
-        _note_weather(runtime, shard, [])
-        return totals
-    decider, made = Decider(runtime.alerts, runtime.stats, live.settings), []
+    latest, decider, made = runtime.roster.all([shard]), Decider(runtime.changes), []
     with runtime.leases.forecasts(shard):
-        for each in forecast_shard(models, live, shard, latest):
+        for each in forecast_shard(models, live, shard, latest) if latest else ():
             made.append(each)
             runtime.forecasts.publish(shard, each.panel, each.issued, now)
             decider.decide(each)
@@ -31,7 +28,7 @@ def run_shard(runtime: Runtime, models: ServingModels, live: LivePanels, shard: 
             runtime.stats.add(counts | {"model_failures": len(each.issued.failures)})
             forecast = len(each.issued.origins.rows)
             totals.update(forecast=forecast, stale=len(each.panel.sites) - forecast)
-        decider.decide_unseen(shard, now, made)
+        decider.decide_unseen(shard, live, made)
     _note_weather(runtime, shard, made)
     # Last, so that a full disk costs no alert.
     for each in made:

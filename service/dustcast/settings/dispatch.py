@@ -1,7 +1,7 @@
 """A site's dispatch rules."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -13,7 +13,11 @@ Equipment = Literal["water_truck", "mist_cannon"]
 Language = Literal["en", "zh"]
 
 WeatherHold = Literal["frost", "rain", "fog", "wind"]
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
+WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
+
+_FLOOR_SHARE = 5 / 8
 _CLOCK = r"((?:[01]?\d|2[0-3]):[0-5]\d|24:00)"
 
 
@@ -33,6 +37,18 @@ def _checked_hours(text: str) -> str:
     return text
 
 
+Hours = Annotated[str, AfterValidator(_checked_hours)]
+
+
+class Round(Section):
+    """Each `[[sites.ID.rounds]]` table is one routine pass a day."""
+
+    hours: Hours
+    """The local times between which the pass must begin, such as `"09:00-11:00"`."""
+    days: tuple[Weekday, ...] = Field(default=WEEKDAYS, min_length=1)
+    """The days on which those hours begin."""
+
+
 class DispatchRules(Section):
     """These say when a site gets an alert, and how its passes are planned. They go in `[defaults]` or `[sites.ID]`."""
 
@@ -47,8 +63,9 @@ class DispatchRules(Section):
     """The k of the dynamic threshold: the share of its last value that carries over to the next."""
     dynamic_min: float = Field(default=0.4, ge=0)
     """The constant of the dynamic threshold, and so the least growth that can fire it. 0.4 is a rise of 40%."""
-    dynamic_floor: float = Field(default=25.0, ge=0)
-    """The PM2.5 level, in µg/m³, below which the dynamic rule never fires."""
+    dynamic_floor: float | None = Field(default=None, ge=0)
+    """The PM2.5 level, in µg/m³, below which the dynamic rule never fires. By default it is five eighths of the site's
+    fixed threshold for PM2.5: 25 at 40."""
     clear_ratio: float = Field(default=0.9, gt=0, le=1)
     """The air counts as clean again below this share of the threshold."""
     clear_after_minutes: int = Field(default=120, ge=15, le=1440)
@@ -69,7 +86,7 @@ class DispatchRules(Section):
     """How long after the last rain a pass is still held."""
     wind_limit: PositiveFloat = 8.0
     """The wind speed, in m/s, from which a mist cannon is not used."""
-    no_spray_hours: tuple[Annotated[str, AfterValidator(_checked_hours)], ...] = ()
+    no_spray_hours: tuple[Hours, ...] = ()
     """The local times at which no pass may be made, such as `"07:00-10:00"`. A range may cross midnight."""
     min_interval_minutes: int = Field(default=120, ge=15, le=1440)
     """The least time between any two passes at the site."""
@@ -85,11 +102,12 @@ class DispatchRules(Section):
     wet_minutes: int = Field(default=180, ge=15, le=1440)
     """How long a pass is taken to keep the dust down."""
     travel_minutes: int = Field(default=30, ge=0, le=600)
-    """How long a truck needs to reach the site. No pass is planned sooner than this from now."""
-    ahead_minutes: int = Field(default=60, ge=0, le=600)
-    """How long before an episode its first pass is planned."""
+    """How long a truck needs to reach the site. No pass is planned sooner than this from now. With a fleet,
+    the routes say instead."""
     spacing_minutes: int = Field(default=180, ge=15, le=1440)
-    """The time between passes while the forecast stays high."""
+    """The time between the passes of a job made by hand."""
+    rounds: tuple[Round, ...] = Field(default=(), max_length=24)
+    """The passes that the site is owed whatever its air is like."""
     equipment: tuple[Equipment, ...] = Field(default=("water_truck",), min_length=1)
     """What may be sent to the site, in order of choice. In wind, a `water_truck` replaces a `mist_cannon` if it is
     listed."""
@@ -99,10 +117,16 @@ class DispatchRules(Section):
     """How long one pass takes."""
 
     remind: bool = True
-    """Whether to send `alert.reminder` when a truck must leave. If false, each day's passes come in an update
-    instead."""
+    """Whether to send `alert.reminder` when a truck must leave. If false, that message is an `alert.updated`."""
     escalate_after_minutes: NonNegativeInt = 30
-    """How long an alert with a pass within 3 hours may go unacknowledged before `alert.escalated` is sent. 0 switches
-    this off."""
+    """How long an alert may go unacknowledged, once its truck has been called, before `alert.escalated` is sent. 0
+    switches this off."""
     language: Language = "en"
     """The language of an alert's `message`."""
+
+    @property
+    def dynamic_level(self) -> float:
+        """The floor of the dynamic rule, as set or as it follows from the fixed threshold."""
+        if self.dynamic_floor is not None:
+            return self.dynamic_floor
+        return _FLOOR_SHARE * self.fixed_threshold.get("pm25", float("inf"))

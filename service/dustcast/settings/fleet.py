@@ -1,5 +1,6 @@
 """Depots, trucks and refill points."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -29,6 +30,8 @@ class Truck(Section):
     """What the truck can work as."""
     shifts: tuple[str, ...] = ("00:00-24:00",)
     """The local times at which the truck works, such as `"06:00-14:00"`. A shift may cross midnight."""
+    tracker: str | None = Field(default=None, min_length=1)
+    """The id under which the truck's GPS device reports by OsmAnd or through Traccar. By default, the truck's name."""
 
     @field_validator("shifts")
     @classmethod
@@ -68,12 +71,21 @@ class FleetSettings(Section):
     """The most passes that the whole fleet may make in a local day. The most valuable are made."""
     daily_litres: int | None = Field(default=None, ge=0)
     """The most water that the whole fleet may use in a local day."""
+    dwell_metres: float = Field(default=150, ge=10, le=5000)
+    """How near to a site a truck's positions must be to count as there."""
+    dwell_minutes: float = Field(default=3, gt=0, le=480)
+    """How long they must stay there to confirm a pass. A site's `work_minutes` is enough if that is less."""
+    late_minutes: int = Field(default=15, ge=1, le=60)
+    """How far behind the time that was promised a truck may fall before it is late."""
 
     @model_validator(mode="after")
     def _check_places(self) -> Self:
         for name, truck in self.trucks.items():
             if truck.depot not in self.depots:
                 raise ValueError(f"truck {name!r} has depot {truck.depot!r}; the depots are {', '.join(self.depots)}")
+        for device, count in Counter(truck.tracker or name for name, truck in self.trucks.items()).items():
+            if count > 1:
+                raise ValueError(f"two trucks have the tracker {device!r}")
         for name in self.depots.keys() & self.refills.keys():
             raise ValueError(f"{name!r} is both a depot and a refill point; trucks can already refill at any depot")
         for name, point in (self.depots | self.refills).items():

@@ -152,6 +152,8 @@ class Settings(BaseSettings):
         # Tables merge key by key, so setting one pollutant's threshold keeps the other's.
         tables = {name: field.default for name, field in SiteSettings.model_fields.items()}
         defaults = merge({name: table for name, table in tables.items() if isinstance(table, dict)}, defaults)
+        if "timezone" in defaults and isinstance(fleet := data.get("fleet"), dict):
+            data = data | {"fleet": {"timezone": defaults["timezone"]} | fleet}
         if "datum" in defaults and isinstance(fleet := data.get("fleet"), dict):
             kinds = [kind for kind in ("depots", "refills") if isinstance(fleet.get(kind), dict)]
             inherited = {kind: {name: {"datum": defaults["datum"]} for name in fleet[kind]} for kind in kinds}

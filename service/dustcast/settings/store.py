@@ -1,6 +1,6 @@
 """Limits on input, and how long things are kept."""
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from dustcast.settings.section import Section
 
@@ -46,3 +46,7 @@ class Retention(Section):
     """Days to keep weather forecasts. Models learn from them, so keep them as long as the buckets."""
     alert_days: PositiveInt | None = None
     """Days to keep resolved alerts."""
+    pass_days: PositiveInt | None = None
+    """Days to keep passes, which are the record of the trucks' work."""
+    position_hours: int = Field(default=24, ge=1, le=7 * 24)
+    """Hours to keep trucks' positions. They show where drivers have been, so they are never archived or backed up."""

@@ -9,11 +9,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from dustcast.core.errors import Forbidden
 from dustcast.store.blobs import Blobs, whole_file
 from dustcast.store.damage import set_aside
 from dustcast_models.errors import DustcastError
 
-Role = Literal["gateway", "read", "operator", "admin"]
+Role = Literal["gateway", "read", "operator", "truck", "tracker", "admin"]
 _FOLDER = "keys/v1"
 
 # How long a process trusts what it last read about a key.
@@ -21,16 +22,27 @@ CACHE_SECONDS = 0.5
 
 
 class Access(BaseModel, frozen=True):
-    """`sites` limits a gateway key; None means any site."""
+    """`sites` limits a gateway key; None means any site. `truck` is the one that a truck's key is for."""
 
     id: str
     name: str
     role: Role
     sites: frozenset[str] | None = None
+    truck: str | None = None
     created_at: float = 0
 
     def may(self, role: Role) -> bool:
-        return self.role in (role, "admin") or (self.role, role) == ("operator", "read")
+        return self.role in (role, "admin") or (self.role == "operator" and role in ("read", "truck"))
+
+    def check_truck(self, truck: str | None) -> None:
+        if self.role == "truck" and truck != self.truck:
+            raise Forbidden(f"this key works only the route of {self.truck}")
+
+    def limited_to(self, asked: str | None) -> str | None:
+        """The truck to list things of: the one asked for, or with a truck's key that truck."""
+        if asked is not None:
+            self.check_truck(asked)
+        return asked or self.truck
 
 
 def digest_of(key: str) -> str:
@@ -81,9 +93,11 @@ class Keys:
             self._recent[digest] = (began + CACHE_SECONDS, access)
         return access
 
-    def create(self, name: str, role: Role, sites: frozenset[str] | None, now: float) -> tuple[str, Access]:
+    def create(
+        self, name: str, role: Role, sites: frozenset[str] | None, now: float, truck: str | None = None
+    ) -> tuple[str, Access]:
         key = new_key()
-        access = Access(id=digest_of(key)[:12], name=name, role=role, sites=sites, created_at=now)
+        access = Access(id=digest_of(key)[:12], name=name, role=role, sites=sites, truck=truck, created_at=now)
         self._blobs.put(f"{_FOLDER}/{digest_of(key)}.json", access.model_dump_json().encode())
         return key, access
 

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import msgspec
 
 from dustcast.planning.alert import Event
+from dustcast.planning.passes import PassEvent
 from dustcast.store import outbox_scripts as scripts
 from dustcast.store.damage import note_damaged_record
 from dustcast.store.db import SHARDS, Database, global_key, shard_key
@@ -105,12 +106,17 @@ def events_key(shard: int) -> str:
     return shard_key(shard, "outbox:events")
 
 
-def encode_event(event: Event) -> bytes:
+def encode_event(event: Event | PassEvent) -> bytes:
     """The value for `XADD events_key(shard) * event VALUE`."""
+    if isinstance(event, PassEvent):
+        message = Message(event.id, event.type, event.data.id, event.data.site, event.model_dump_json())
+        return msgspec.json.encode(Announcement(message, "exceedance", "dispatch", event.groups, False, final=True))
     alert = event.data
+    # Whoever sends trucks must hear that one is wanted and none is free.
+    action = "dispatch" if alert.dropped else alert.action
     message = Message(event.id, event.type, alert.id, alert.site, event.model_dump_json())
     return msgspec.json.encode(
-        Announcement(message, alert.kind, alert.action, alert.groups, alert.recall, final=alert.state == "resolved")
+        Announcement(message, alert.kind, action, alert.groups, alert.recall, final=alert.state == "resolved")
     )
 
 

@@ -8,8 +8,18 @@ from redis import ResponseError
 
 from dustcast.store.db import PREFIX, Database
 
-# Windows are rebuilt from the archive; the rest describes processes, not data.
-_TRANSIENT = (b"windows", b"jobs", b"replies:", b"lease:", b"session:", b"workers", b"confirmed", b"announcements")
+# Windows are rebuilt from the archive; trucks' positions are kept only briefly; the rest describes processes.
+_TRANSIENT = (
+    b"windows",
+    b"jobs",
+    b"replies:",
+    b"lease:",
+    b"session:",
+    b"workers",
+    b"confirmed",
+    b"announcements",
+    b"positions:",
+)
 _ROSTER = b"}:latest:"
 _WRITES = {b"string": "SET", b"hash": "HSET", b"list": "RPUSH", b"set": "SADD", b"zset": "ZADD"}
 

@@ -121,10 +121,10 @@ def test_a_pass_that_no_truck_is_free_for_is_announced_once(make_service):
         dusty(service, *SITES)
         service.cycle()
         served, dropped = sorted(service.alerts(), key=lambda alert: alert["dropped"])
-        assert (served["revision"], dropped["revision"]) == (1, 2)
-        [event] = eventually(lambda: [event for event in receiver.events() if event["type"] == "alert.dropped"])
+        assert (served["revision"], dropped["revision"]) == (1, 1)
+        [event] = eventually(lambda: [event for event in receiver.events() if event["data"]["dropped"]])
         assert event["data"]["id"] == dropped["id"]
-        assert event["data"]["message"].endswith("No truck of the fleet is free for the next pass.")
+        assert "No truck of the fleet is free for the next pass." in event["data"]["message"]
         act(service, served["site"], "dismiss")
         service.cycle()
         assert not service.alerts(site=dropped["site"])[0]["dropped"]

@@ -127,7 +127,7 @@ def test_each_action_is_recorded_as_through_the_api(city, console):
     dusty, held = (city.alerts(site=site)[0]["id"] for site in ("dusty", "held"))
     for address, fields in (
         (f"/console/alerts/{dusty}/acknowledge", {}),
-        (f"/console/alerts/{dusty}/assign", {"assignee": "crew 7"}),
+        (f"/console/alerts/{dusty}/assign", {"assignee": "truck-1"}),
         (f"/console/alerts/{dusty}/complete", {"note": ""}),
         (f"/console/alerts/{held}/override", {"reason": "the market is shut", "holds": "no_spray_hours"}),
         (f"/console/alerts/{held}/dismiss", {"reason": "a barbecue"}),

@@ -4,21 +4,21 @@ from dustcast.analysis.replay.record import Record, SiteHistory
 from dustcast.planning.alert import Alert
 from dustcast.planning.decision_points import Ahead
 from dustcast.planning.editor import AlertEditor
-from dustcast.planning.engine import decide
 from dustcast.planning.state import SiteState
+from dustcast.planning.step import step
 from dustcast.settings.site import SiteSettings
 
 
 def play_rules(history: SiteHistory, rules: SiteSettings, ahead: Ahead | None) -> Record:
     """Without forecasts, the rules only react to what is measured."""
     signals, record, site = history.signals(rules, ahead), Record(), history.site
-    step, times = history.panel.grid.step_seconds, history.times.tolist()
+    cycle, times = history.panel.grid.step_seconds, history.times.tolist()
     state = None
     for moment, (now, eventful) in enumerate(zip(times, signals.eventful.tolist(), strict=True)):
-        if not eventful and not (state and state.cases):
+        if not eventful and not (state and (state.cases or state.open_passes)):
             continue
-        editor = AlertEditor(site, state or SiteState(), rules, now, cycle=step)
-        decide(editor, signals[moment])
+        editor = AlertEditor(site, state or SiteState(), rules, now, cycle=cycle)
+        step([editor], [signals[moment]], now)
         state = editor.close()
         for event in editor.events:
             record.messages[event.type] += 1

@@ -14,6 +14,7 @@ from dustcast.buckets.corrections import own_corrections
 from dustcast.buckets.panels import site_panel
 from dustcast.core.errors import Conflict, Invalid, NotFound
 from dustcast.core.identity import BadValue, site_id
+from dustcast.operations.cycle import decide_again
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.lookup import exists, require_site
 from dustcast.operations.sites.moving import end_alerts, holding_data, move
@@ -23,7 +24,6 @@ from dustcast.settings.edits import Edits, SiteEdit
 from dustcast.settings.load import Settings
 from dustcast.settings.site import SiteSettings
 from dustcast.store.db import shard_of
-from dustcast.store.jobs import JobError
 from dustcast.store.leases import BusyError
 from dustcast.store.site_edits import LEASE
 from dustcast.store.skill import KEPT_DAYS
@@ -65,7 +65,7 @@ def rename(runtime: Runtime, old: str, new: str, by: str, *, merge: bool = False
         move(runtime, old, new, by)
         # Tells every process to count the sites again.
         store_edits(runtime, edits)
-    _decide_again(runtime, new)
+    decide_again(runtime, new)
 
 
 def release(runtime: Runtime, name: str, by: str) -> None:
@@ -88,7 +88,7 @@ def delete(runtime: Runtime, site: str, by: str) -> None:
         edits.deleting.add(site)
         store_edits(runtime, edits)
         _finish(runtime, edits, by)
-    _decide_again(runtime, site)
+    decide_again(runtime, site)
 
 
 def set_retired(runtime: Runtime, site: str, retired: bool, by: str) -> None:
@@ -101,7 +101,7 @@ def set_retired(runtime: Runtime, site: str, retired: bool, by: str) -> None:
         store_edits(runtime, edits)
         if retired:
             _stand_down(runtime, site, by, "the site was retired")
-    _decide_again(runtime, site)
+    decide_again(runtime, site)
 
 
 def set_maintenance(runtime: Runtime, site: str, maintenance: bool, by: str) -> None:
@@ -113,7 +113,7 @@ def set_maintenance(runtime: Runtime, site: str, maintenance: bool, by: str) -> 
         if edits.over(runtime.current.configured).site(site).maintenance != maintenance:
             edit.maintenance = maintenance
         store_edits(runtime, edits)
-    _decide_again(runtime, site)
+    decide_again(runtime, site)
 
 
 def exclude(runtime: Runtime, site: str, exclusion: Exclusion, by: str) -> int:
@@ -126,7 +126,7 @@ def exclude(runtime: Runtime, site: str, exclusion: Exclusion, by: str) -> int:
         store_edits(runtime, edits)
         if set(exclusion.channels).intersection(POLLUTANTS):
             _withdraw(runtime, site, exclusion, by)
-    _decide_again(runtime, site)
+    decide_again(runtime, site)
     return number
 
 
@@ -135,7 +135,7 @@ def include(runtime: Runtime, site: str, number: int, by: str) -> None:
         if edits.of(site).exclusions.pop(number, None) is None:
             raise NotFound("the site has no exclusion with that number")
         store_edits(runtime, edits)
-    _decide_again(runtime, site)
+    decide_again(runtime, site)
 
 
 def finish_edits(runtime: Runtime) -> None:
@@ -237,15 +237,6 @@ def _withdraw(runtime: Runtime, site: str, exclusion: Exclusion, by: str) -> Non
 
 def _rests_on(exclusion: Exclusion, alert: Alert) -> bool:
     return alert.kind == "exceedance" and not alert.manual and set(alert.pollutants) <= set(exclusion.channels)
-
-
-def _decide_again(runtime: Runtime, site: str) -> None:
-    """So that no truck leaves on the old state before the next cycle, which does the same if this fails."""
-    if runtime.stats.workers():
-        with suppress(JobError):
-            runtime.jobs.call("settle", shard=shard_of(site))
-            runtime.jobs.call("forecast", shard=shard_of(site), now=runtime.clock())
-            runtime.jobs.call("finish")
 
 
 def _checked(site: str) -> str:

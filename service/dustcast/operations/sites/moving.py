@@ -11,9 +11,8 @@ from dustcast.buckets.corrections import with_corrections_made
 from dustcast.buckets.history import by_own_names
 from dustcast.buckets.incomplete import fuller, lack_readings
 from dustcast.operations.runtime import Runtime
+from dustcast.planning import actions
 from dustcast.planning.alert import Alert
-from dustcast.planning.editor import AlertEditor
-from dustcast.store.alerts import Outcome
 from dustcast.store.archive import FULL_ROWS, SEQUENCE_BITS, Archive, despite_compaction, latest_rows
 from dustcast.store.db import by_shard, shard_of
 from dustcast.store.roster import merge_latest
@@ -49,31 +48,21 @@ def move(runtime: Runtime, old: str, new: str | None, by: str) -> None:
             runtime.bucket_updater.update(shard, runtime.clock())
 
 
-def end_alerts(
-    runtime: Runtime, site: str, by: str, note: str, chosen: Callable[[Alert], bool] = lambda _alert: True
-) -> None:
-    """Dismisses them, which recalls any truck. Unlike a dispatcher's dismissal, it does not hold back the next."""
-
-    def dismiss(editor: AlertEditor) -> None:
-        for slot in [slot for slot, tracked in editor.state.cases.items() if chosen(tracked.alert)]:
-            editor.resolve(slot, "dismissed", by, note)
-            editor.state.cases.pop(slot, None)
-
-    runtime.alert_changes.on_site(site, dismiss)
+def end_alerts(runtime: Runtime, site: str, by: str, note: str, chosen: Callable[[Alert], bool] | None = None) -> None:
+    """Dismisses the chosen alerts, or else all of them and the site's rounds, which recalls any truck."""
+    runtime.changes.on_site(site, actions.end_alerts, by, note, chosen)
 
 
 def _move_alerts(runtime: Runtime, old: str, new: str | None, by: str) -> None:
-    store = runtime.alerts
     if new is None:
         end_alerts(runtime, old, by, "the site was deleted")
-        store.forget(old)
+        runtime.states.forget(old)
         return
     # The same ids on both sides are from an earlier attempt at this move.
-    theirs, ours = ({alert.id for alert in store.open_alerts(site)} for site in (new, old))
+    theirs, ours = ({alert.id for alert in runtime.alerts.open_alerts(site)} for site in (new, old))
     if theirs - ours:
         end_alerts(runtime, old, by, "the site was merged into another")
-        store.change(old, lambda _site, _state: Outcome(None))
-    store.rename(old, new)
+    runtime.states.rename(old, new, with_state=not theirs - ours)
 
 
 def _move_history(runtime: Runtime, old: str, new: str | None) -> None:

@@ -23,6 +23,9 @@ _COLUMNS = pa.schema(
         *((name, TIME) for name in ("due_at", "earliest", "latest")),
         ("accepted", pa.bool_()),
         ("reason", pa.string()),
+        ("id", pa.string()),
+        ("purpose", pa.string()),
+        ("tentative", pa.bool_()),
     ]
 )
 

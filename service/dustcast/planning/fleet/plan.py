@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from dustcast.planning.alert import Record, Urgency
+from dustcast.planning.passes import Purpose
 from dustcast.settings.dispatch import Equipment
 
 Cause = Literal[
@@ -18,8 +19,8 @@ Cause = Literal[
     "over_budget",
     "short_of_trucks",
     "too_many_stops",
+    "not_planned",
 ]
-PassKey = tuple[str, datetime]
 
 _EXPLANATIONS: dict[Cause, str] = {
     "no_position": "The site has no latitude and longitude, and no travel matrix names it.",
@@ -31,6 +32,7 @@ _EXPLANATIONS: dict[Cause, str] = {
     "over_budget": "Dropped: the day's budget of trips or water is spent, or kept for passes that are worth more.",
     "short_of_trucks": "Dropped: the trucks are busy with work that is fixed or worth more.",
     "too_many_stops": "There are more passes than can be planned at once, and the others are sooner or worth more.",
+    "not_planned": "The last attempt to plan the routes failed.",
 }
 
 
@@ -52,21 +54,21 @@ class Place(BaseModel):
 
 
 class Job(Record):
-    """One pass of an alert's plan."""
+    """The pass that a visit is for."""
 
-    id: str = ""
-    alert: str
+    id: str = Field(default="", description="The id of the pass.")
+    alert: str | None = Field(description="Null for a routine round.")
+    purpose: Purpose = "episode"
     due_at: datetime
     earliest: datetime = Field(description="The pass may begin between `earliest` and `latest`.")
     latest: datetime
     urgency: Urgency
     equipment: Equipment
     water_litres: int
-    accepted: bool = Field(description="Its alert is acknowledged, so it keeps its truck and its time.")
-
-    @property
-    def key(self) -> PassKey:
-        return self.alert, self.due_at
+    accepted: bool = Field(description="The driver has accepted it, so it keeps its truck and its time.")
+    tentative: bool = Field(default=False, description="It may still move or go, with no message.")
+    late: bool = False
+    version: int = 0
 
 
 class Visit(Record):
@@ -94,7 +96,7 @@ class Route(Record):
     depot: Place
     origin: Place = Field(description="Where the first visit is driven from.")
     visits: tuple[Visit, ...] = ()
-    start: Standing | None = None
+    start: Standing | None = Field(default=None, description="Where the truck stood before the first visit.")
     standing: Standing
 
     @computed_field  # type: ignore[prop-decorator]

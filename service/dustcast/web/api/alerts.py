@@ -10,7 +10,7 @@ from dustcast.planning.alert import Action, Alert, AlertKind, State
 from dustcast.planning.requests import Assignment, Dismissal, Hush, Job, Note, Override
 from dustcast.planning.state import Silence
 from dustcast.store.alert_archive import AlertFilter, place_of
-from dustcast.web.api.context import Instant, KnownSite, Operator, Reader
+from dustcast.web.api.context import After, Instant, KnownSite, Operator, Reader, following
 from dustcast.web.api.sites import NO_SITE
 from dustcast.web.context import Running
 from dustcast.web.errors import problems
@@ -18,7 +18,9 @@ from dustcast.web.errors import problems
 router = APIRouter(prefix="/v1", tags=["alerts"])
 
 _NO_ALERT = problems({404: "There is no such alert."})
-_REFUSED = _NO_ALERT | problems({409: "The alert is resolved, or its state does not allow this."})
+_REFUSED = _NO_ALERT | problems(
+    {409: "The alert is resolved, has changed since `version`, or its state does not allow this."}
+)
 _NO_NOTE, _NO_REASON = Note(), Dismissal()
 
 
@@ -35,6 +37,7 @@ class Silences(BaseModel):
 def list_alerts(
     _access: Reader,
     runtime: Running,
+    after: After,
     site: str | None = None,
     state: State | None = None,
     kind: AlertKind | None = None,
@@ -42,15 +45,9 @@ def list_alerts(
     start: Annotated[Instant | None, Query(alias="from", description="Opened at or after this time.")] = None,
     end: Annotated[Instant | None, Query(alias="to", description="Opened before this time.")] = None,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
-    after: Annotated[
-        str | None, Query(alias="next", description="From the page before.", pattern="^[0-9]{1,17}-[0-9a-z]{1,32}$")
-    ] = None,
 ) -> AlertPage:
-    opened, _, last_id = (after or "").partition("-")
-    wanted = AlertFilter(site, state, kind, action, start, end)
-    found = runtime.alerts.page(wanted, limit + 1, (int(opened), last_id) if after else None)
-    following = "{}-{}".format(*place_of(found[limit - 1])) if len(found) > limit else None
-    return AlertPage(alerts=found[:limit], next=following)
+    found = runtime.alerts.page(AlertFilter(site, state, kind, action, start, end), limit + 1, after)
+    return AlertPage(alerts=found[:limit], next=following(found, limit, place_of))
 
 
 @router.get("/alerts/{alert_id}", summary="One alert", responses=_NO_ALERT)
@@ -66,7 +63,7 @@ def acknowledge(access: Operator, runtime: Running, alert_id: str, order: Annota
 
 @router.post("/alerts/{alert_id}/assign", summary="Give an alert to a truck or crew", responses=_REFUSED)
 def assign(access: Operator, runtime: Running, alert_id: str, order: Assignment) -> Alert:
-    """This also acknowledges it."""
+    """This also acknowledges it. With a fleet, the assignee must be one of its trucks."""
     return alerts.assign(runtime, alert_id, order, access.name)
 
 
@@ -84,6 +81,12 @@ def dismiss(
     return alerts.dismiss(runtime, alert_id, order, access.name)
 
 
+@router.post("/alerts/{alert_id}/restore", summary="Undo a dismissal", responses=_REFUSED)
+def restore(access: Operator, runtime: Running, alert_id: str, order: Annotated[Note, Body()] = _NO_NOTE) -> Alert:
+    """The alert opens again under its id, and its passes are planned again."""
+    return alerts.restore(runtime, alert_id, order, access.name)
+
+
 @router.post("/alerts/{alert_id}/override", summary="Send a truck in spite of a hold", responses=_REFUSED)
 def override(access: Operator, runtime: Running, alert_id: str, order: Override) -> Alert:
     """The override lasts for one pass."""
@@ -94,7 +97,7 @@ def override(access: Operator, runtime: Running, alert_id: str, order: Override)
     "/sites/{site:path}/jobs",
     summary="Make a job by hand",
     status_code=201,
-    responses=NO_SITE | problems({409: "The site already has such a job, or is under maintenance."}),
+    responses=NO_SITE | problems({409: "The site has too many jobs, or is under maintenance."}),
 )
 def make_job(access: Operator, runtime: Running, site: KnownSite, order: Job) -> Alert:
     """No weather or no-spray hours hold it."""

@@ -1,10 +1,10 @@
 """What routes ask for: a key with some role, a site, a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Annotated
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Annotated, TypeVar
 
-from fastapi import Depends, Path
+from fastapi import Depends, Path, Query
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BeforeValidator, WithJsonSchema
 
@@ -12,34 +12,40 @@ from dustcast.core.errors import Forbidden
 from dustcast.core.times import parse_bound
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.lookup import require_site
+from dustcast.store.alert_archive import Cursor
 from dustcast.store.keys import Access, Role, digest_of
 from dustcast.web.context import Running
 from dustcast.web.errors import Unauthenticated
 
+T = TypeVar("T")
+
 bearer = HTTPBearer(auto_error=False, description="The admin key, or one from `dustcast keys create`.")
 
 
-async def authorise(runtime: Runtime, key: str | None, role: Role) -> Access:
+async def authorise(runtime: Runtime, key: str | None, *roles: Role) -> Access:
+    """Any one of the roles is enough."""
     access = None
     if key:
         digest = digest_of(key)
         access = runtime.keys.remembered(digest) or await asyncio.to_thread(runtime.keys.check, digest)
     if access is None:
         raise Unauthenticated("a valid key is needed, as `Authorization: Bearer KEY`", "Bearer")
-    if not access.may(role):
-        raise Forbidden(f"this needs a key with the role {role}, and this one has the role {access.role}")
+    if not any(map(access.may, roles)):
+        raise Forbidden(f"this needs a key with the role {' or '.join(roles)}, and this one has the role {access.role}")
     return access
 
 
-def needs(role: Role) -> Callable[..., Awaitable[Access]]:
+def needs(*roles: Role) -> Callable[..., Awaitable[Access]]:
     async def check(runtime: Running, given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> Access:
-        return await authorise(runtime, given.credentials if given else None, role)
+        return await authorise(runtime, given.credentials if given else None, *roles)
 
     return check
 
 
 Reader = Annotated[Access, Depends(needs("read"))]
 Operator = Annotated[Access, Depends(needs("operator"))]
+Viewer = Annotated[Access, Depends(needs("read", "truck"))]
+Driver = Annotated[Access, Depends(needs("operator", "truck"))]
 Admin = Annotated[Access, Depends(needs("admin"))]
 
 
@@ -63,3 +69,20 @@ Instant = Annotated[
     float, BeforeValidator(_instant), WithJsonSchema({"type": "string", "examples": ["2026-03-01T00:00:00Z"]})
 ]
 """A query's time, ISO 8601 with an offset or an epoch, as epoch seconds."""
+
+
+def _cursor(
+    after: Annotated[
+        str | None, Query(alias="next", description="From the page before.", pattern="^[0-9]{1,17}-[0-9a-z]{1,32}$")
+    ] = None,
+) -> Cursor | None:
+    time, _, last_id = (after or "").partition("-")
+    return (int(time), last_id) if after else None
+
+
+After = Annotated[Cursor | None, Depends(_cursor)]
+
+
+def following(found: Sequence[T], limit: int, place_of: Callable[[T], Cursor]) -> str | None:
+    """A page's `next`, given one more than its `limit` of records if there are more."""
+    return "{}-{}".format(*place_of(found[limit - 1])) if len(found) > limit else None

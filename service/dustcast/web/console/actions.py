@@ -16,7 +16,7 @@ from dustcast.core.identity import BadValue
 from dustcast.core.times import parse_bound
 from dustcast.operations import alerts, routes
 from dustcast.operations.sites.edits import set_maintenance
-from dustcast.planning.requests import Assignment, Dismissal, Hush, Job, Note, Order, Override
+from dustcast.planning.requests import Acceptance, Assignment, Dismissal, Hush, Job, Note, Order, Override
 from dustcast.web.console.guard import ConsoleRoute, local_page
 from dustcast.web.console.page_request import Acting, Fields, PageRequest
 from dustcast.web.console.site_page import Site
@@ -61,7 +61,8 @@ def on_site(asking: Acting, fields: Fields, site: Site, action: SiteAction) -> R
 
 @router.post("/truck/accept")
 def accept(asking: Acting, fields: Fields, truck: Annotated[str, Query(alias="id")]) -> Response:
-    routes.accept(asking.runtime, truck, _order(Note, fields), asking.access.name)
+    seen = {"passes": fields.get("passes", "").split()}
+    routes.accept(asking.runtime, truck, _order(Acceptance, {**fields, **seen}), asking.access.name)
     return _done(asking)
 
 

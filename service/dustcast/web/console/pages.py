@@ -47,7 +47,7 @@ def overview(asking: SignedIn, find: str = "", number: PageNumber = 1) -> Respon
     runtime, standard = asking.runtime, chosen_standard(asking)
     plan = runtime.routes.current()
     recent = runtime.alerts.between(asking.now - _RECALL_SECONDS)
-    tasks = tasks_of((alert for alert in recent if not alert.resolved_at), runtime.settings, asking.now, plan)
+    tasks = tasks_of((alert for alert in recent if not alert.resolved_at), plan)
     snapshot = snapshot_at(runtime, asking.now)
     rows = ranked_sites(runtime, snapshot, tasks, asking.now)
     listed = _paged(
@@ -74,7 +74,7 @@ def overview(asking: SignedIn, find: str = "", number: PageNumber = 1) -> Respon
 @router.get("/console/alerts")
 def queue(asking: SignedIn, stage: Stage | None = None, find: str = "", number: PageNumber = 1) -> Response:
     runtime = asking.runtime
-    tasks = unresolved = tasks_of(runtime.alerts.open_alerts(), runtime.settings, asking.now, runtime.routes.current())
+    tasks = unresolved = tasks_of(runtime.alerts.open_alerts(), runtime.routes.current())
     if stage == "resolved":
         ended = runtime.alerts.page(AlertFilter(state="resolved"), _LATEST_RESOLVED)
         tasks = [Task(alert, "resolved") for alert in ended]

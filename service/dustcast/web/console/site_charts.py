@@ -109,7 +109,7 @@ class SiteCharts:
         past = np.arange(self.panel.span.stop - self._steps, ahead[0] if len(ahead) else self.panel.span.stop)
         behind = self._at(_level_at(theta, shifted(values))[0], past)
         before = _level_at(self._at(theta[0], past[-1:]), self._at(values[0], ahead - grid.steps_per_day))
-        level = np.maximum(np.concatenate([behind, [np.nan], before]), rules.dynamic_floor)
+        level = np.maximum(np.concatenate([behind, [np.nan], before]), rules.dynamic_level)
         times = grid.end(np.concatenate([past, past[-1:], ahead]))
         return self._line("Dynamic threshold", times, level, _VIOLET, 1.2, "2px,3px")
 

@@ -46,9 +46,9 @@ def site_page(asking: SignedIn, site: Site, pollutant: str = "") -> Response:
     if forecast and not is_usable(settings, forecast.origin, forecast.step_minutes, now):
         forecast = None
 
-    state = runtime.alerts.state(site)
+    state = runtime.states.of(site)
     ended = runtime.alerts.page(AlertFilter(site=site, state="resolved"), 10)
-    tasks = tasks_of(state.alerts, runtime.settings, now, runtime.routes.current() if state.alerts else None)
+    tasks = tasks_of(state.alerts, runtime.routes.current() if state.alerts else None)
     pollutants = [name for name in POLLUTANTS if name in panel.values]
     alerted = [name for task in tasks for name in pollutants if name in task.alert.pollutants]
     shown = pollutant if pollutant in pollutants else next(iter(alerted or pollutants), None)

@@ -1,0 +1,68 @@
+"""Gives each pass the truck and the time that the routes have for it, so that every view shows the same."""
+
+from dustcast.planning.editor import AlertEditor
+from dustcast.planning.fleet.plan import RoutePlan, Visit
+from dustcast.planning.lifecycle import aim, finish, release
+from dustcast.planning.news import announce_pass
+from dustcast.planning.passes import Pass
+
+
+class Places:
+    """A plan, by the id of each pass."""
+
+    def __init__(self, plan: RoutePlan) -> None:
+        self.failed = plan.error is not None
+        self.visits = {
+            visit.job.id: (route.truck, visit) for route in plan.routes for visit in route.visits if visit.job
+        }
+        self.causes = {entry.job.id: entry.reason for entry in plan.unrouted}
+
+
+def take_places(editor: AlertEditor, places: Places, late_seconds: int) -> None:
+    for own in editor.state.open_passes:
+        if own.holds:
+            continue
+        if places.failed:
+            if own.truck is None:
+                _leave_out(editor, own, "not_planned")
+        elif own.id in places.visits:
+            _place(editor, own, *places.visits[own.id], late_seconds)
+        elif own.id in places.causes:
+            _leave_out(editor, own, places.causes[own.id])
+        elif own.tentative:
+            # It is beyond the horizon, or newer than the plan.
+            own.truck = own.leave_at = own.no_truck = None
+
+
+def _place(editor: AlertEditor, own: Pass, truck: str, visit: Visit, late_seconds: int) -> None:
+    moved = own.id in editor.stranded
+    if not own.tentative and own.truck not in (None, truck):
+        release(editor, own, "another truck can be there sooner")
+        moved = True
+    if own.tentative and (own.truck, own.planned_at) != (truck, visit.arrive_at):
+        own.version += 1
+    own.truck, own.planned_at, own.drive_km, own.no_truck = truck, visit.arrive_at, visit.drive_km, None
+    if own.state == "planned":
+        own.leave_at = visit.leave_at
+    if not own.tentative and not own.late and (own.planned_at - own.due_at).total_seconds() > late_seconds:
+        own.late = moved = True
+        editor.log_pass(own, "late")
+    if moved:
+        announce_pass(editor, own)
+
+
+def _leave_out(editor: AlertEditor, own: Pass, cause: str) -> None:
+    """A pass that a truck had been given stays on record as lost, and what it was for goes on wanting a truck."""
+    was_fixed, lost = not own.tentative, not own.tentative or own.id in editor.stranded
+    if was_fixed:
+        release(editor, own, "the truck cannot be there in time")
+    wanting, tracked = own, editor.state.case_of(own.alert)
+    if lost and own.purpose == "episode":
+        finish(editor, own, "cancelled", reason="no_truck")
+        if tracked is None or tracked.alert.state == "resolved":
+            return
+        wanting = editor.add_pass("episode", tracked.alert, own.time, value=own.value, equipment=own.equipment)
+    wanting.truck, wanting.leave_at, wanting.no_truck = None, None, cause
+    aim(editor, wanting, own.due_at.timestamp(), (own.earliest.timestamp(), own.latest.timestamp()))
+    if lost:
+        announce_pass(editor, own, recall=was_fixed)

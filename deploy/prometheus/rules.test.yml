@@ -479,3 +479,17 @@ tests:
             exp_annotations:
               summary: "Sites that had a weather forecast are going without one."
               runbook: docs/operators/monitoring.md#dustcastweathermissing
+
+  - interval: 1m
+    input_series:
+      - {series: 'dustcast_mqtt_connected{instance="a"}', values: 1x59 0x9}
+      - {series: 'dustcast_mqtt_connected{instance="b"}', values: 0x69}
+    alert_rule_test:
+      - {alertname: DustcastMqttUnsubscribed, eval_time: 59m}
+      - alertname: DustcastMqttUnsubscribed
+        eval_time: 66m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: "No process is subscribed to all of the MQTT topics."
+              runbook: docs/operators/monitoring.md#dustcastmqttunsubscribed

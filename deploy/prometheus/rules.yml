@@ -68,6 +68,14 @@ groups:
           summary: No site is reporting on its air.
           runbook: docs/operators/monitoring.md#dustcastnoreadings
 
+      - alert: DustcastMqttUnsubscribed
+        expr: max(dustcast_mqtt_connected) == 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: No process is subscribed to all of the MQTT topics.
+          runbook: docs/operators/monitoring.md#dustcastmqttunsubscribed
+
       - alert: DustcastSitesStale
         expr: >-
           max by (kind) (dustcast_sites{status="stale"})

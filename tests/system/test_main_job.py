@@ -56,6 +56,8 @@ def test_the_first_start_makes_a_key_and_sigterm_archives_everything(tmp_path):
 def test_cuda_without_a_gpu_fails_at_start(tmp_path):
     failed = dustcast("serve", "--port", 0, cwd=tmp_path, env=os.environ | {"DUSTCAST_DEVICE": "cuda"})
     assert (failed.returncode, "GPU" in failed.stderr, "Traceback" in failed.stderr) == (1, True, False)
+    # The key does not wait for the worker.
+    assert (tmp_path / "dustcast-data/admin.key").read_text().startswith("dc_")
 
 
 def test_kill_9_under_load_loses_no_reading_and_no_alert_and_a_backup_holds_both(tmp_path):

@@ -45,7 +45,8 @@ class Supervisor:
 
     def __init__(self, report: Report | None = None, expected: tuple[type[Exception], ...] = ()) -> None:
         self.stopping = threading.Event()
-        self._report, self._expected = report, (OSError, DustcastError, *expected)
+        self._report = report
+        self._expected: tuple[type[Exception], ...] = (OSError, DustcastError, *expected)
         self._troubles: dict[str, _Trouble] = {}
         self._under_way: dict[object, tuple[str, float]] = {}
         self._threads: list[threading.Thread] = []

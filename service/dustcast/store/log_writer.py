@@ -92,8 +92,11 @@ class LogWriter:
     async def _drain(self) -> None:
         while self._waiting:
             group, self._waiting = self._waiting, []
-            combined = _combine([entries for entries, _ in group])
-            failures = await self._write(combined)
+            try:
+                failures = await self._write(_combine([entries for entries, _ in group]))
+            except Exception as error:
+                # Were this task to end here, every later request would wait for ever.
+                failures = {place: error for entries, _ in group for place in entries}
             for entries, done in group:
                 if done.cancelled():
                     continue

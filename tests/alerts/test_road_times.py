@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from dustcast.alerts import road_times
@@ -27,7 +25,7 @@ def runtime(make_runtime):
 def travel(runtime, server, *places, **settings):
     depots, trucks = {"yard": {"latitude": 0, "longitude": 0}}, {"t": {"depot": "yard", "tank_litres": 1}}
     fleet = FleetSettings(depots=depots, trucks=trucks, osrm_url=server.url, **settings)
-    return Travel([YARD, EAST, *places], fleet, runtime.routes.roads.of(fleet, Path()))
+    return Travel([YARD, EAST, *places], fleet, runtime.routes.roads.of(fleet))
 
 
 def test_the_servers_times_are_used_each_way_and_asked_for_once(runtime, server):

@@ -4,10 +4,10 @@ import asyncio
 import itertools
 import logging
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import httpx
 import msgspec
@@ -83,15 +83,14 @@ def _empty(url: str, now: float, points: Sequence[Point] = ()) -> _Table:
 class RoadTimes:
     """Keeps the server's answers in memory. A thread asks for those that a plan lacked, so the next plan has them."""
 
-    def __init__(self, stats: Stats, clock: Clock) -> None:
+    def __init__(self, stats: Stats | None = None, clock: Clock = time.time) -> None:
         self._stats, self._clock = stats, clock
         self._table = _empty("", 0)
         self._asking = threading.Lock()
         self._failed_at: float | None = None
 
-    def of(self, fleet: FleetSettings, folder: Path) -> Roads:
-        """`folder` is that of the configuration file."""
-        matrix = read_matrix(folder / fleet.travel_matrix) if fleet.travel_matrix else None
+    def of(self, fleet: FleetSettings) -> Roads:
+        matrix = read_matrix(fleet.travel_matrix) if fleet.travel_matrix else None
         return Roads(matrix, partial(self._look_up, str(fleet.osrm_url)) if fleet.osrm_url else None)
 
     def _look_up(self, url: str, places: Sequence[Place]) -> NDArray[np.float32]:
@@ -127,7 +126,8 @@ class RoadTimes:
             log.warning("driving times are estimated, since the OSRM server failed: %s", cause)
         finally:
             self._asking.release()
-        self._stats.set({"osrm_failing": int(self._failed_at is not None)})
+        if self._stats:
+            self._stats.set({"osrm_failing": int(self._failed_at is not None)})
 
 
 async def _fill(table: _Table, points: Sequence[Point]) -> None:

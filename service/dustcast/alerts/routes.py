@@ -3,7 +3,6 @@
 import logging
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from pathlib import Path
 
 from dustcast.alerts.changes import SiteChanges
 from dustcast.alerts.road_times import RoadTimes
@@ -58,7 +57,7 @@ class Routes:
             try:
                 for editor in editors:
                     prepare(editor, in_service)
-                roads = self.roads.of(rules, self.settings.config.parent if self.settings.config else Path())
+                roads = self.roads.of(rules)
                 tracks = self.trucks.tracks(in_service, now - _TRACK_SECONDS)
                 fleet = Fleet(self.settings(), previous, roads, tracks, out_of_service)
                 plan = plan_routes([own for editor in editors for own in editor.state.passes], fleet, now)

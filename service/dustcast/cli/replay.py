@@ -29,7 +29,21 @@ def replay(
     out: Annotated[Path, typer.Option(help="The HTML report.")] = Path("replay.html"),
     model: Annotated[str | None, typer.Option(help="The forecaster. [default: the configured one]")] = None,
     step: Annotated[int | None, typer.Option(help="Minutes in a bucket. [default: the sites' own]")] = None,
-    schedule: Annotated[str, typer.Option(help="The local times of the fixed daily schedule.")] = "09:00,15:00",
+    passes_out: Annotated[
+        Path | None, typer.Option(help="A CSV file for the site and time of each pass that would have been sent.")
+    ] = None,
+    schedule: Annotated[
+        str | None, typer.Option(help="The local times of your daily timetable. [default: 09:00,15:00]")
+    ] = None,
+    log: Annotated[Path | None, typer.Option(help="Your own passes: a table of site, time and perhaps litres.")] = None,
+    budget_trips: Annotated[
+        float | None, typer.Option(min=0, help="Find the setting that averages so many trips a day, over all sites.")
+    ] = None,
+    budget_litres: Annotated[float | None, typer.Option(min=0, help="Likewise, for litres a day.")] = None,
+    trucks: Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="Sizes of fleet to try. [default: half, once and twice yours]")
+    ] = None,
+    curves: Annotated[bool, typer.Option(help="Draw cover against trips, which takes a dozen more replays.")] = True,
     sweep: Annotated[
         list[str] | None,
         typer.Option(
@@ -37,29 +51,38 @@ def replay(
         ),
     ] = None,
     trip_cost: Annotated[
-        float, typer.Option(min=0, max=100, help="In a sweep, the cost of a trip, in episodes.")
+        float, typer.Option(min=0, max=100, help="In a sweep, the cost of a trip, in threshold-hours.")
     ] = TRIP_COST,
     config: Config = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Try the dispatch rules on history.
+    """Show what the planner would have been worth on history.
 
-    They are scored beside a reactive rule and a fixed schedule. Nothing is sent.
+    It is scored beside your timetable or log, and beside merely reacting. Nothing is sent.
     """
     from dustcast.analysis.backtest import parse_test_from
-    from dustcast.analysis.replay.run import run_replay
+    from dustcast.analysis.replay.baselines import parse_schedule
+    from dustcast.analysis.replay.budget import DailyBudget
+    from dustcast.analysis.replay.fleets import parse_sizes
+    from dustcast.analysis.replay.log import read_log, stored_log
+    from dustcast.analysis.replay.report import replay_report
+    from dustcast.analysis.replay.run import Request, run_replay
     from dustcast.analysis.replay.sweep import parse_sweeps
-    from dustcast.analysis.replay.timetable import parse_schedule
     from dustcast.buckets.history_panels import on_grid
     from dustcast.core.progress import show_progress
     from dustcast.core.render.page import check_page_path
+    from dustcast.core.render.table_files import format_of, write_tables
     from dustcast.operations.runtime import Runtime
     from dustcast.store.service_settings import command_settings
     from dustcast_models.forecasters import forecaster_class
 
     # Mistakes in the options are reported before the slow part.
-    trials, hours, sources = parse_sweeps(sweep or ()), parse_schedule(schedule), [*(files or ()), *(traffic or ())]
+    sources = [*(files or ()), *(traffic or ())]
     check_page_path(out)
+    if passes_out:
+        format_of(passes_out)
+        if passes_out.resolve() in {path.resolve() for path in (*sources, *(weather or ()), sites, log) if path}:
+            raise DustcastError(f"--passes-out would overwrite {passes_out}, which is to be read; choose another name")
     if not files and (step or traffic):
         raise DustcastError("--step and --traffic go with a FILE of air readings; stored history has its own")
     runtime = None if files else Runtime.for_command(config, data_dir)
@@ -71,8 +94,23 @@ def replay(
         settings = settings.model_copy(update={"model": settings.model.model_copy(update={"name": model})})
     forecaster_class(settings.model.name)
     start = parse_test_from(test_from, settings) if test_from else None
+    request = Request(
+        start=start,
+        schedule=None if schedule is None else parse_schedule(schedule),
+        log=read_log(log, reading, settings) if log else None,
+        stored_log=stored_log(runtime, start) if runtime and not log else None,
+        sizes=None if trucks is None else parse_sizes(trucks),
+        curves=curves or trucks is not None,
+        budget=None if budget_trips is budget_litres is None else DailyBudget(budget_trips, budget_litres),
+        trials=parse_sweeps(sweep or ()),
+        trip_cost=trip_cost,
+    )
 
     panels = load_panels(runtime, (), reading, weather) if runtime else read_panels(settings, sources, reading, weather)
     with show_progress() as progress:
-        report = run_replay(settings, panels, start, hours, trials, trip_cost, progress)
-    report.publish(out)
+        replayed = run_replay(settings, panels, request, progress)
+    replay_report(replayed).publish(out)
+    if passes_out:
+        passes = replayed.passes()
+        write_tables(passes_out, [passes], passes.schema)
+        typer.echo(f"Wrote {passes_out}")

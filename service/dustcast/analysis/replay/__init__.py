@@ -1,4 +1,4 @@
-"""Runs the forecast and decision code over history, to show what each rule would have done."""
+"""Runs the service's forecasts and planner over history, to show what they would have been worth."""
 
-# What a sweep charges for a trip, where an episode caught earns 1 and one met early earns 2.
+# What a sweep charges for a trip, in threshold-hours of dust covered.
 TRIP_COST = 0.2

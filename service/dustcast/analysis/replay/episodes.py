@@ -1,17 +1,16 @@
-"""The episodes that really happened, against which every rule is scored."""
+"""The dust that really came, against which every way of sending trucks is scored. Faulty values do not count."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dustcast.analysis.replay.record import SiteHistory
+from dustcast.planning.need import CALM_SECONDS, MOST_EXCESS
+from dustcast.settings.site import SiteSettings
 from dustcast_models import health
-from dustcast_models.data.arrays import Ints
+from dustcast_models.data.arrays import Floats, Ints
+from dustcast_models.data.panel import Panel
 
 SHORTEST_MINUTES = 30
-LONGEST_DIP_HOURS = 2
-# How long a pass is taken to be of use. Nothing here supposes that it changes the air.
-USEFUL_HOURS = 3
 
 
 class Episodes(NamedTuple):
@@ -23,17 +22,18 @@ class Episodes(NamedTuple):
         return Episodes(self.starts[kept], self.ends[kept])
 
 
-def useful_seconds(history: SiteHistory) -> int:
-    return max(USEFUL_HOURS * 3600, history.panel.grid.step_seconds)
+def find_excess(panel: Panel, rules: SiteSettings) -> Floats:
+    """How far each bucket of one site's panel is over a fixed threshold, in multiples of that threshold."""
+    cleaned = health.clean(panel)
+    ratios = [cleaned.channel(name)[0] / np.float32(limit) for name, limit in rules.fixed_threshold.items()]
+    return np.asarray(np.nan_to_num(np.fmax.reduce(ratios) - 1).clip(0, MOST_EXCESS))
 
 
-def find_episodes(history: SiteHistory) -> Episodes:
-    """Runs of buckets above a fixed threshold, over the whole panel. Faulty values do not count."""
-    panel, grid = health.clean(history.panel), history.panel.grid
-    above = np.any([panel.channel(name)[0] > limit for name, limit in history.rules.fixed_threshold.items()], axis=0)
-    columns = np.flatnonzero(above)
-    breaks = np.diff(columns) > LONGEST_DIP_HOURS * 3600 // grid.step_seconds + 1
+def find_episodes(panel: Panel, excess: Floats) -> Episodes:
+    """Runs of buckets with an excess, over the whole panel."""
+    columns = np.flatnonzero(excess)
+    breaks = np.diff(columns) > CALM_SECONDS // panel.grid.step_seconds + 1
     first, last = columns[np.r_[True, breaks][: len(columns)]], columns[np.r_[breaks, True][: len(columns)]]
-    starts, ends = grid.start(panel.first + first), panel.ends[last]
+    starts, ends = panel.grid.start(panel.first + first), panel.ends[last]
     lasting = ends - starts >= SHORTEST_MINUTES * 60
     return Episodes(starts[lasting], ends[lasting])

@@ -14,6 +14,7 @@ from dustcast_models.errors import DustcastError
 from dustcast_models.evaluation.backtest import fit_before, forecast_from
 from dustcast_models.forecasters import create_forecaster
 from dustcast_models.forecasters.simple import RecentPattern
+from dustcast_models.modelling.accelerator import resolve_device
 from dustcast_models.modelling.forecaster import Forecaster, Progress
 
 
@@ -27,20 +28,20 @@ class Forecasts:
 
 
 def make_forecasts(
-    settings: Settings, panels: Sequence[Panel], start: float, under_penalty: float, device: str, progress: Progress
+    settings: Settings, panels: Sequence[Panel], start: float, under_penalty: float, progress: Progress
 ) -> Forecasts:
-    pieces: dict[str, list[tuple[Ints, Floats]]] = defaultdict(list)
-    models, notes = set[str](), []
+    by_site, models, notes = {}, set[str](), []
     for step in sorted({panel.grid.step_minutes for panel in panels}):
         alike = [panel for panel in panels if panel.grid.step_minutes == step]
-        spec = replace(settings.model.spec(step), under_penalty=under_penalty)
-        fitted = create_forecaster(settings.model.name, spec, device)
+        spec = replace(settings.model.spec(step, *(panel.values for panel in alike)), under_penalty=under_penalty)
+        fitted = create_forecaster(settings.model.name, spec, resolve_device(settings.device))
         model: Forecaster | None = fitted
         try:
             fit_before(fitted, alike, start, progress)
         except DustcastError as error:
             model = None
             notes.append(f"{fitted.name} could not be fitted, so {RecentPattern.name} stands in for it. {error}")
+        pieces: dict[str, list[tuple[Ints, Floats]]] = defaultdict(list)
         # Only `p_exceed` depends on thresholds, and no rule reads it.
         for block in forecast_from(model, spec, alike, start, lambda _site, _target: np.inf, progress):
             rows, columns = block.issued.origins
@@ -48,8 +49,8 @@ def make_forecasts(
             fields = Ahead.of(block.issued.origins, block.issued.forecast).fields
             for row in np.unique(rows):
                 pieces[block.panel.sites[row]].append((columns[rows == row], fields[:, rows == row]))
-    by_site = {}
-    for site, parts in pieces.items():
-        columns, fields = np.concatenate([own for own, _ in parts]), np.concatenate([own for _, own in parts], axis=1)
-        by_site[site] = Ahead(Origins(np.zeros_like(columns), columns), settings.model.targets, fields)
+        for site, parts in pieces.items():
+            columns = np.concatenate([own for own, _ in parts])
+            fields = np.concatenate([own for _, own in parts], axis=1)
+            by_site[site] = Ahead(Origins(np.zeros_like(columns), columns), spec.targets, fields)
     return Forecasts(by_site, sorted(models), notes)

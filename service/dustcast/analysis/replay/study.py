@@ -1,43 +1,31 @@
-"""A whole replay: each rule and schedule over every site, and any sweep of settings."""
+"""The sites and the period of a replay, over which a policy is played and scored."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from dustcast.analysis.replay.episodes import find_episodes
+from dustcast.analysis.replay.baselines import Baselines
+from dustcast.analysis.replay.episodes import find_episodes, find_excess
 from dustcast.analysis.replay.forecasts import Forecasts
 from dustcast.analysis.replay.record import Record, SiteHistory
-from dustcast.analysis.replay.rules import play_rules
 from dustcast.analysis.replay.scores import Score, score_record, total
-from dustcast.analysis.replay.sweep import PENALTY, Trial, apply_trial
-from dustcast.analysis.replay.timetable import Schedules
+from dustcast.analysis.replay.service import play
+from dustcast.analysis.replay.sweep import Trial, apply_trial
 from dustcast.core.clock import iso
-from dustcast.settings.dispatch import Rule
+from dustcast.planning.fleet.travel import Roads
+from dustcast.settings.fleet import FleetSettings
 from dustcast.settings.load import Settings
+from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
 from dustcast_models.errors import DustcastError
 from dustcast_models.modelling.forecaster import Progress, no_progress
 
-BOTH, REACTIVE, SCHEDULE = "both rules", "reactive", "daily schedule"
-MATCHED, BEST_HOURS = "schedule, same trips", "best hours, same trips"
-_RULES: dict[str, tuple[Rule, ...]] = {
-    "fixed rule": ("fixed",),
-    "dynamic rule": ("dynamic",),
-    BOTH: ("fixed", "dynamic"),
-}
+WEEK = 7 * DAY
 _SHARE_FOR_FITTING = 0.6
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Both are by the rule's name, then in the order of the study's sites."""
-
-    records: dict[str, list[Record]]
-    scores: dict[str, list[Score]]
-
-    def total(self, rule: str) -> Score:
-        return total(self.scores[rule])
 
 
 def default_start(panels: Sequence[Panel]) -> float:
@@ -46,52 +34,75 @@ def default_start(panels: Sequence[Panel]) -> float:
     return float(np.quantile(times, _SHARE_FOR_FITTING, method="lower"))
 
 
+@dataclass(frozen=True)
 class Study:
-    """Episodes are always those of the configured thresholds, so a sweep cannot win by redefining them."""
+    """Dust is always that over the configured thresholds, so a sweep cannot win by redefining it."""
 
-    def __init__(self, settings: Settings, panels: Sequence[Panel], start: float) -> None:
-        self.settings, self.start = settings, start
-        self.sites = []
+    settings: Settings
+    sites: Sequence[SiteHistory]
+    roads: Roads
+
+    @classmethod
+    def of(cls, settings: Settings, panels: Sequence[Panel], start: float, roads: Roads | None = None) -> Self:
+        sites = []
         for panel in panels:
             for row, site in enumerate(panel.sites):
                 measured = np.flatnonzero((panel.channel("air_count")[row] > 0) & (panel.ends >= start))
                 if len(measured) > 1:
-                    columns = np.arange(measured[0], measured[-1] + 1)
-                    self.sites.append(SiteHistory(panel.take([row]), settings.site(site), columns))
-        if not self.sites:
+                    own, rules, columns = (
+                        panel.take([row]),
+                        settings.site(site),
+                        np.arange(measured[0], measured[-1] + 1),
+                    )
+                    excess = find_excess(own, rules)
+                    sites.append(SiteHistory(own, rules, columns, excess, find_episodes(own, excess)))
+        if not sites:
             raise DustcastError(f"there is nothing to replay after {iso(start)}; choose an earlier --test-from")
-        self.episodes = [find_episodes(site) for site in self.sites]
+        return cls(settings, sites, roads or Roads())
 
-    def compare(self, forecasts: Forecasts, schedule: Sequence[int], progress: Progress = no_progress) -> Comparison:
-        """`schedule` is the daily schedule's times, in seconds of the local day."""
-        records: dict[str, list[Record]] = {name: [] for name in (*_RULES, REACTIVE, SCHEDULE, MATCHED, BEST_HOURS)}
-        for number, (site, episodes) in enumerate(zip(self.sites, self.episodes, strict=True)):
-            for name, rules in _RULES.items():
-                own = site.rules.model_copy(update={"rules": rules})
-                records[name].append(play_rules(site, own, forecasts.by_site.get(site.site)))
-            records[REACTIVE].append(play_rules(site, site.rules.model_copy(update={"rules": ("fixed",)}), None))
-            schedules = Schedules(site)
-            records[SCHEDULE].append(schedules.daily(schedule))
-            trips = len(records[BOTH][-1].trips)
-            records[MATCHED].append(schedules.with_trips(trips, schedule))
-            records[BEST_HOURS].append(schedules.at_best_hours(trips, episodes.within(0, self.start)))
-            progress("Replaying", (number + 1) / len(self.sites))
-        return Comparison(records, {name: self._score(made) for name, made in records.items()})
+    @property
+    def start(self) -> int:
+        return min(site.start for site in self.sites)
 
-    def sweep(
-        self, trials: Sequence[Trial], forecasts_for: Callable[[float], Forecasts], progress: Progress = no_progress
-    ) -> list[Score]:
-        """`forecasts_for` takes λ, and is called once for each."""
-        penalties = [trial.get(PENALTY, self.settings.model.under_penalty) for trial in trials]
-        scores = {}
-        for penalty in dict.fromkeys(penalties):
-            ahead = forecasts_for(penalty).by_site
-            for number in (number for number, own in enumerate(penalties) if own == penalty):
-                trial = trials[number]
-                made = [play_rules(each, apply_trial(each.rules, trial), ahead.get(each.site)) for each in self.sites]
-                scores[number] = total(self._score(made))
-                progress("Sweeping", len(scores) / len(trials))
-        return [scores[number] for number in range(len(trials))]
+    @property
+    def end(self) -> int:
+        return max(site.end for site in self.sites)
 
-    def _score(self, records: Sequence[Record]) -> list[Score]:
-        return [score_record(*site) for site in zip(self.sites, self.episodes, records, strict=True)]
+    @cached_property
+    def baselines(self) -> list[Baselines]:
+        return [Baselines(site, self.settings.fleet) for site in self.sites]
+
+    def during(self, start: float, end: float) -> Self:
+        """It may have no sites."""
+        sites = []
+        for site in self.sites:
+            ends = site.panel.ends[site.columns]
+            if len(columns := site.columns[(ends > start) & (ends <= end)]) > 1:
+                sites.append(replace(site, columns=columns))
+        return replace(self, sites=sites)
+
+    def sample(self, most_cycles: int) -> list[Self]:
+        """The whole study if it takes no more of the sites' cycles than that; else some weeks, evenly spread."""
+        cycles = sum(site.days * max(site.panel.grid.steps_per_day, 24) for site in self.sites)
+        weeks = math.ceil((self.end - self.start) / WEEK)
+        wanted = math.ceil(weeks * most_cycles / cycles)
+        if wanted >= weeks:
+            return [self]
+        starts = self.start + WEEK * ((np.arange(wanted) + 0.5) * weeks // wanted)
+        return [part for start in starts.tolist() if (part := self.during(start, start + WEEK)).sites] or [self]
+
+    def with_fleet(self, fleet: FleetSettings | None, roads: Roads | None = None) -> Self:
+        return replace(self, settings=self.settings.model_copy(update={"fleet": fleet}), roads=roads or self.roads)
+
+    def play(self, forecasts: Forecasts, trial: Trial | None = None, progress: Progress = no_progress) -> list[Record]:
+        """What the service would have done at each site, under its settings with the trial's laid over them."""
+        sites = [replace(site, rules=apply_trial(site.rules, trial)) for site in self.sites] if trial else self.sites
+        # The search that shortens the driving takes seconds in every cycle.
+        fleet = self.settings.fleet and self.settings.fleet.model_copy(update={"solve_seconds": 0})
+        return play(sites, forecasts.by_site, self.with_fleet(fleet).settings, self.roads, progress)
+
+    def scores(self, records: Sequence[Record]) -> list[Score]:
+        return [score_record(site, record) for site, record in zip(self.sites, records, strict=True)]
+
+    def score(self, records: Sequence[Record]) -> Score:
+        return total(self.scores(records))

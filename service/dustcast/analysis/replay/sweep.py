@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -18,7 +19,7 @@ MOST_TRIALS = 200
 _ALIASES = {"n": "dynamic_n", "k": "dynamic_k", "floor": "dynamic_floor", "lambda": PENALTY, "λ": PENALTY}
 _NUMERIC = [name for name, field in DispatchRules.model_fields.items() if type(field.default) in (int, float)]
 
-Trial = Mapping[str, float]
+Trial = Mapping[str, Any]
 """Values by setting. A pollutant's name stands for its fixed threshold."""
 
 
@@ -45,7 +46,8 @@ def parse_sweeps(texts: Sequence[str]) -> list[Trial]:
 
 def apply_trial(rules: SiteSettings, trial: Trial) -> SiteSettings:
     thresholds = dict(rules.fixed_threshold) | {name: value for name, value in trial.items() if name in POLLUTANTS}
-    changes = {name: value for name, value in trial.items() if name in _NUMERIC} | {"fixed_threshold": thresholds}
+    changes = {name: value for name, value in trial.items() if name in DispatchRules.model_fields}
+    changes["fixed_threshold"] = thresholds
     checked = DispatchRules.model_validate(changes)
     return rules.model_copy(update={name: getattr(checked, name) for name in changes})
 

@@ -1,0 +1,62 @@
+"""A city's own log of passes, to be scored beside the planner."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from dustcast.analysis.replay.record import Record
+from dustcast.analysis.replay.study import WEEK, Study
+from dustcast.buckets.history import by_own_names
+from dustcast.operations.runtime import Runtime
+from dustcast.readings.files.options import ReadOptions
+from dustcast.readings.files.records import SITE_COLUMN, TIME_COLUMN, Column, read_records
+from dustcast.settings.load import Settings
+from dustcast.store.pass_archive import PassFilter
+from dustcast_models.data.grid import DAY
+from dustcast_models.data.readings import floats, seconds
+from dustcast_models.errors import DustcastError
+
+Log = Mapping[str, Sequence[tuple[float, int]]]
+"""The time and the litres of each pass, by site."""
+
+_COLUMNS = {"site": SITE_COLUMN, "time": TIME_COLUMN, "litres": Column("number", "liters waterlitres")}
+
+
+def read_log(path: Path, reading: ReadOptions, settings: Settings) -> Log:
+    """A pass with no litres is taken to have used its site's usual amount."""
+    options = ReadOptions(reading.site, reading.timezone, date_order=reading.date_order)
+    table = by_own_names(read_records(path, _COLUMNS, options, settings).table, settings.aliases())
+    log = defaultdict(list)
+    rows = zip(table["site"].to_pylist(), seconds(table["time"]).tolist(), floats(table["litres"]), strict=True)
+    for site, time, litres in rows:
+        if litres < 0:
+            raise DustcastError(f"{path}: a pass at {site!r} has {litres:g} litres")
+        log[site].append((time, settings.site(site).water_litres if np.isnan(litres) else round(float(litres))))
+    return log
+
+
+def stored_log(runtime: Runtime, start: float | None) -> Log:
+    """The passes that are known to have been made."""
+    log = defaultdict(list)
+    with runtime.redis_running():
+        for own in runtime.passes.page(PassFilter(state="done", start=start)):
+            log[own.site].append((own.time, own.litres))
+    return log
+
+
+def logged_records(study: Study, log: Log) -> list[Record]:
+    return [
+        Record([trip for trip in log.get(site.site, ()) if site.start <= trip[0] < site.end]) for site in study.sites
+    ]
+
+
+def logged_part(study: Study, log: Log) -> Study | None:
+    """The part of the study that the log speaks for: all of it, unless the log begins or ends over a week within."""
+    times = [time for site in study.sites for time, _ in log.get(site.site, ())]
+    if not any(record.trips for record in logged_records(study, log)):
+        return None
+    start = min(times) - DAY if min(times) > study.start + WEEK else study.start
+    end = max(times) + DAY if max(times) < study.end - WEEK else study.end
+    return study if (start, end) == (study.start, study.end) else study.during(start, end)

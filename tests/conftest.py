@@ -24,6 +24,7 @@ def pytest_addoption(parser):
     parser.addoption("--api-examples", type=int, default=8, help="Generated requests for each operation.")
     parser.addoption("--faults", type=int, default=8, help="How many faults the chaos test makes.")
     parser.addoption("--chaos-seed", type=int, default=1)
+    parser.addoption("--damaged-segments", type=int, default=100, help="How many the segment reader is given.")
     parser.addoption("--chaos-only", help="The faults to make, by name and with commas.")
     parser.addoption("--redis-cluster", action="store_true", help="Use a three-primary cluster instead of one Redis.")
 

@@ -1,29 +1,19 @@
 import random
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from dustcast.core.supervision import Supervisor
 from dustcast.server.upkeep import BacklogDrainer, tidy
 from dustcast.settings.load import Settings
 from dustcast.store.db import shard_of
-from dustcast_models.data.readings import conform, from_seconds
 from tests.support.reference import assert_buckets_equal, expected_means
 from tests.support.service import NOON
+from tests.support.stored import chunk
 
 DAY = 86_400
 EVER = {"from": "2000-01-01T00:00:00Z"}
 SHARD = shard_of("a")
-
-
-def chunk(times, pm25, site="a"):
-    columns = {
-        "site": [site] * len(times),
-        "time": from_seconds(np.array(times)),
-        "pm25": np.broadcast_to(pm25, len(times)),
-    }
-    return "air", conform(pa.table(columns), "air")
 
 
 def window(runtime, site="a"):

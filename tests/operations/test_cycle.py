@@ -104,7 +104,7 @@ def test_a_shard_that_fails_does_not_stop_the_others(service):
     service.start_worker()
     for site in "ab":
         feed(service, site)
-    service.runtime.blobs.put(f"archive/v1/ledgers/{shard_of('a'):02}.json", b"damaged")
+    block_shard_of(service, "a")
     assert service.http.post("/v1/cycles").status_code == 503
     assert service.site("b", "forecast").is_success
 
@@ -140,14 +140,21 @@ def test_stopping_archives_the_shards_that_come_after_a_damaged_one(service):
     worker.start(scheduled=False)
     for site in (damaged, sound):
         feed(service, site)
-    service.runtime.blobs.put(f"archive/v1/ledgers/{shard_of(damaged):02}.json", b"damaged")
+    block_shard_of(service, damaged)
     worker.stop()
     assert [shard for shard, size in enumerate(service.runtime.log.backlog()) if size] == [shard_of(damaged)]
 
 
+def block_shard_of(service, site):
+    """A folder in the place of its checkpoint is trouble that nothing mends."""
+    path = service.runtime.settings.data_dir / f"archive/v1/ledgers/{shard_of(site):02}.json"
+    path.unlink(missing_ok=True)
+    path.mkdir(parents=True)
+
+
 def troubling(service, monkeypatch, site, trouble):
     """Gives the shards whose buckets have been updated, or tried."""
-    update, tried = service.runtime.bucket_updater.update, []
+    update, tried = service.runtime.bucket_updater.update_present, []
 
     def troubled(shard, now):
         tried.append(shard)
@@ -155,7 +162,7 @@ def troubling(service, monkeypatch, site, trouble):
             trouble()
         update(shard, now)
 
-    monkeypatch.setattr(BucketUpdater, "update", staticmethod(troubled))
+    monkeypatch.setattr(BucketUpdater, "update_present", staticmethod(troubled))
     return tried
 
 

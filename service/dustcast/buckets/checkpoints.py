@@ -17,7 +17,7 @@ from dustcast_models.data.grid import DAY
 class SmoothingCheckpoint(BaseModel):
     """Only the holder of the shard's archive lease writes it.
 
-    Readings may be missing before `expired_before`, and in `gaps`, the periods of segments that were damaged.
+    Readings may be missing before `expired_before`, and in `gaps`, such as the periods of damaged segments.
     `remade` names the damaged segments of buckets that have been made again.
     """
 
@@ -43,7 +43,6 @@ def rebuild_checkpoint(
     if not (buckets := smoothed.segments(shard)):
         return SmoothingCheckpoint()
     latest: Latest = {}
-    whole_from = 0
     for kind, archive in raw.items():
         segments, count = archive.segments(shard), pc.field(f"{kind}_count")
         read = [latest_of(kind, archive.load(shard, [each], columns=["site", "time"])) for each in segments]
@@ -51,13 +50,12 @@ def rebuild_checkpoint(
         # A site whose readings have all expired is known only by its buckets.
         by_buckets = {site: {kind: times[kind] - 1} for site, times in latest_of(kind, ends, "end").items()}
         latest = merge_latest(latest, by_buckets | merge_latest(*read))
-        first = min((each.earliest for each in segments), default=max(each.latest for each in buckets))
-        if len(ends) and pc.min(ends["end"]).as_py().timestamp() <= first:
-            whole_from = max(whole_from, first)
     newest = max((time for times in latest.values() for time in times.values()), default=0)
     return SmoothingCheckpoint(
         sequence=max(each.sequence for each in buckets),
-        expired_before=max(whole_from, cutoff_of(settings.retention.raw_days, newest)),
+        expired_before=cutoff_of(settings.retention.raw_days, newest),
+        # Nothing is left to say which readings have gone.
+        gaps={(0, int(newest))},
         recipes={site: settings.site(site).recipe for site in latest},
         latest=latest,
         unsaved=True,

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from dustcast.buckets.checkpoints import latest_of
 from dustcast.buckets.history import History
-from dustcast.store.archive import IMPORTS, Archive, sequence_at
+from dustcast.store.archive import IMPORTED_BIT, IMPORTS, Archive, sequence_at
 from dustcast.store.blobs import Blobs
 from dustcast.store.db import shard_of
 from dustcast.store.roster import Latest, merge_latest
@@ -41,7 +41,7 @@ def commit_import(
 
     def stage() -> None:
         for (archive, shard), parts in buffered.items():
-            sequence = sequence_at(now) + len(staged)
+            sequence = sequence_at(now) + IMPORTED_BIT + len(staged)
             staged.append((archive, shard, archive.append(shard, pa.concat_tables(parts), sequence, import_id)))
         buffered.clear()
 

@@ -1,4 +1,4 @@
-"""A backup is one ZIP file: what is in Redis, every stored file, and the admin key."""
+"""A backup is one ZIP file: what is in Redis, every stored file, the admin key and the note of the settings."""
 
 import zipfile
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dustcast.operations.check import damage_so_far
 from dustcast.operations.runtime import Runtime
+from dustcast.store import service_settings
 from dustcast.store.archive import IMPORTS, ROOT
 from dustcast.store.blobs import DAMAGED, Blobs, move_durably, whole_file
 from dustcast.store.snapshot import dump_keys, names_sites
@@ -37,8 +38,9 @@ def back_up(runtime: Runtime, path: Path) -> int:
                 backup.writestr(f"files/{name}", data)
                 if not name.startswith(f"{DAMAGED}/") and fault_of(name, data):
                     damaged.add(name)
-            if runtime.admin_key_file.exists():
-                backup.write(runtime.admin_key_file, "admin.key")
+            for own in (runtime.admin_key_file, runtime.settings.data_dir / service_settings.FILE):
+                if own.exists():
+                    backup.writestr(own.name, own.read_bytes())
         with zipfile.ZipFile(file) as backup:
             if backup.testzip():
                 raise DustcastError(f"the backup did not read back as it was written; check the disk of {path}")

@@ -50,7 +50,7 @@ def damage_so_far(runtime: Runtime) -> Damage:
     for shard in range(SHARDS):
         if segments := history.smoothed.lost(shard, damaged):
             checkpoint = history.checkpoint(shard)
-            missing = [(0, checkpoint.expired_before), *checkpoint.gaps]
+            missing = [(0, checkpoint.expired_before), *(gap for gap in checkpoint.gaps if gap[0])]
             whole = (each for each in segments if not any(each.overlaps(start, end + DAY) for start, end in missing))
             remade |= checkpoint.remade.intersection(each.name for each in whole)
 

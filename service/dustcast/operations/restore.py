@@ -9,6 +9,7 @@ from pathlib import Path
 from dustcast.operations.backup import FORMAT, MADE_AT
 from dustcast.operations.check import damage_so_far
 from dustcast.operations.runtime import Runtime
+from dustcast.store import service_settings
 from dustcast.store.archive import ROOT
 from dustcast.store.blobs import DAMAGED, whole_file
 from dustcast.store.damage import keep_copy
@@ -89,6 +90,8 @@ def _restore(runtime: Runtime, backup: zipfile.ZipFile, with_keys: bool) -> Rest
         if admin_key:
             with whole_file(runtime.admin_key_file, 0o600) as file:
                 file.write(backup.read("admin.key"))
+        if service_settings.FILE in members:
+            service_settings.restore_note(runtime.settings.data_dir, backup.read(service_settings.FILE))
     except BaseException:
         with suppress(OSError, *REDIS_ERRORS):
             _undo(runtime)

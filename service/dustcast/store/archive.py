@@ -15,17 +15,18 @@ import pyarrow.dataset as ds
 
 from dustcast.store.blobs import Blobs
 from dustcast.store.damage import set_aside
-from dustcast.store.segments import UNREADABLE, Segment, pack
+from dustcast.store.segments import PARQUET, UNREADABLE, Segment, pack
 from dustcast_models.data.readings import TIME
 
 ROOT = "archive/v1"
 IMPORTS = f"{ROOT}/imports"
 SEQUENCE_BITS = 20
+# Set in the counter of an imported row's sequence, whose arrival says nothing of its device.
+IMPORTED_BIT = 1 << (SEQUENCE_BITS - 1)
 # A segment of this size is merged no further.
 FULL_ROWS = 250_000
 
 _FAN_IN = 8
-_PARQUET = ds.ParquetFileFormat(page_checksum_verification=True)
 
 T = TypeVar("T")
 
@@ -96,7 +97,7 @@ class Archive:
     ) -> pa.Table:
         """Raises what `despite_compaction` looks for, if a segment is gone or damaged."""
         paths = [self._blobs.path(self._name(shard, segment)) for segment in segments]
-        files = ds.FileSystemDataset.from_paths(paths, self.schema, _PARQUET, self._blobs.filesystem)
+        files = ds.FileSystemDataset.from_paths(paths, self.schema, PARQUET, self._blobs.filesystem)
         try:
             table = files.to_table(filter=selection, columns=columns)
         except FileNotFoundError:
@@ -171,7 +172,7 @@ class Archive:
             name = self._name(shard, segment)
             if (data := self._blobs.get(name)) is None:
                 raise FileNotFoundError(name)
-            if fault := segment.fault(data):
+            if fault := segment.fault(data, self.schema, self.time):
                 set_aside(self._blobs, name, data, fault)
                 damaged.append(name)
         if damaged:

@@ -9,10 +9,12 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from dustcast_models.data.readings import seconds
 
+PARQUET = ds.ParquetFileFormat(page_checksum_verification=True)
 # What Arrow raises for bytes that are not sound Parquet.
 UNREADABLE = (pa.ArrowException, OSError, ValueError)
 
@@ -51,15 +53,20 @@ class Segment:
     def overlaps(self, start: float | None, end: float | None) -> bool:
         return (start is None or self.latest + 1 > start) and (end is None or self.earliest < end)
 
-    def fault(self, data: bytes) -> str | None:
-        """Why these are not the bytes that were written, if they are not."""
+    def fault(self, data: bytes, schema: pa.Schema | None = None, time: str = "sequence") -> str | None:
+        """Why these are not the bytes that were written, if they are not.
+
+        Without a checksum, its archive's `schema` and `time` column let more be found.
+        """
         if checksum := self.token.partition("-")[2]:
             return None if checksum == _checksum(data) else "its checksum is wrong"
         try:
-            table = pq.ParquetFile(pa.BufferReader(data)).read()
+            file = PARQUET.make_fragment(pa.py_buffer(data))
+            # The filter has the file's statistics read too.
+            table = file.to_table(schema, filter=(pc.field("site") >= "") & pc.field(time).is_valid())
             table.validate(full=True)
-            whole = len(table) == self.rows and {"site", "sequence"} <= set(table.column_names)
-        except UNREADABLE:
+            whole = len(table) == self.rows and not table["sequence"].null_count
+        except (*UNREADABLE, KeyError):
             return "it is not whole Parquet"
         return None if whole else "it lacks rows or columns"
 

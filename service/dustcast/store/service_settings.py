@@ -66,6 +66,18 @@ def command_settings(config: Path | None, data_dir: Path | None = None) -> tuple
     return like_the_service(note.table)
 
 
+def restore_note(data_dir: Path, saved: bytes) -> None:
+    """Gives a restored folder the settings of the backup, but neither the old file nor the old Redis and storage."""
+    with suppress(ValidationError, FileExistsError):
+        note = _Note.model_validate_json(saved)
+        note.config = None
+        for table in (note.table, note.variables):
+            for name in ("redis_url", "storage_url"):
+                table.pop(name, None)
+        with whole_file(data_dir / FILE, 0o600, replace=False) as file:
+            file.write(note.model_dump_json(indent=1).encode())
+
+
 def _read_note(data_dir: Path, *, needed: bool) -> _Note | None:
     try:
         return _Note.model_validate_json((data_dir / FILE).read_bytes())

@@ -5,6 +5,7 @@ import pytest
 from dustcast.store import rejections
 from dustcast.store.rejections import Note, Rejections
 from tests.support.service import NOON, eventually
+from tests.support.stored import archived
 
 
 def diagnostics(service, site, ready=lambda found: True):
@@ -56,3 +57,8 @@ def test_notes_are_bounded_and_unknown_fields_crowd_out_no_fault(make_runtime, m
     assert store.of("a", NOON + 8 * 86_400) == []
     store.add({f"s{n}": [Note("air", "", "bad_time", "", 1, NOON + 1)] for n in range(500)})
     assert len(store.all(NOON)) == 32
+
+
+def test_the_age_of_an_imported_file_is_not_taken_for_a_clock_offset(service):
+    archived(service.runtime, [NOON - 86_400], 5)
+    assert service.site("a", "diagnostics").json()["timing"] == []

@@ -13,7 +13,7 @@ from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.lookup import require_site
 from dustcast.planning.freshness import Status, status_of
 from dustcast.settings.edits import SiteEdit
-from dustcast.store.archive import SEQUENCE_BITS
+from dustcast.store.archive import IMPORTED_BIT, SEQUENCE_BITS
 from dustcast.store.db import shard_of
 from dustcast.store.rejections import ASSUMED_UNIT, Note
 from dustcast.store.roster import Latest
@@ -176,7 +176,7 @@ def _lanes(kind: Kind, table: pa.Table) -> list[Lane]:
 
 def _timing(kind: Kind, table: pa.Table | None, notes: list[Note]) -> Timing | None:
     found, last_arrival = None, 0.0
-    if table is not None and len(table):
+    if table is not None and len(table := table.filter(table["sequence"].to_numpy() & IMPORTED_BIT == 0)):
         times = table["time"].cast(pa.int64()).to_numpy() / 1e6
         arrivals = (table["sequence"].to_numpy() >> SEQUENCE_BITS) / 1000
         lags = (arrivals - times)[times > times.max() - _CLOCK_SECONDS]

@@ -102,7 +102,7 @@ def kill_training(world):
         lambda: any("training_process" in command for command in descendants(world.worker.popen.pid).values()), 90
     )
     time.sleep(world.chance.uniform(0, 3))
-    world.kill_worker()
+    kill_worker(world)
 
 
 # No command or clock destroys data.
@@ -116,6 +116,21 @@ def tidy_twenty_years_ahead(world):
     runtime.settings = runtime.settings.model_copy(update={"defaults": load_settings(world.api.config).defaults})
     for shard in range(SHARDS):
         tidy(runtime, shard, later)
+
+
+# Redis can be lost.
+
+
+@long_fault
+def empty_redis(world):
+    """Once all is archived and delivered: what has only been in Redis goes with it."""
+    world.await_round()
+    world.await_deliveries()
+    eventually(lambda: not any(world.runtime.log.backlog()))
+    before = {alert["id"] for alert in world.api.alerts(kind="exceedance", limit=500)}
+    world.redis.client.flushall()
+    world.insist("/v1/cycles")
+    assert {alert["id"] for alert in world.api.alerts(kind="exceedance", limit=500)} == before
 
 
 # One site's trouble is that site's alone.

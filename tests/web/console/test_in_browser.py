@@ -56,9 +56,9 @@ def test_a_refresh_brings_news_and_keeps_a_half_filled_form(browser, city):
         form.locator("summary").click()
         reason = form.get_by_role("textbox")
         reason.fill("the market")
-        city.http.post(f"/v1/alerts/{dusty}/assign", json={"assignee": "crew 7"})
+        city.http.post(f"/v1/alerts/{dusty}/assign", json={"assignee": "<b>/1"})
         next_refresh(page)
-        expect(page.get_by_text("assigned to crew 7")).to_be_visible()
+        expect(page.get_by_text("assigned to <b>/1")).to_be_visible()
         page.keyboard.type(" is shut")
         expect(reason).to_have_value("the market is shut")
 

@@ -30,7 +30,7 @@ def test_the_overview_puts_what_needs_doing_first_with_the_apis_figures(city, co
     page = console.get("/")
     rows = listed(page)
     assert list(rows) == ["dusty", HOSTILE, "held", "silent", "calm"]
-    assert [row[0] for row in rows.values()] == ["Send now", "Send now", "On hold", "Check sensor Stale", "No alert"]
+    assert [row[0] for row in rows.values()] == ["Send now", "Coming up", "On hold", "Check sensor Stale", "No alert"]
     assert rows["silent"][1:3] == ["–", "–"]
     assert rows["dusty"][1] == f"{city.buckets('dusty')[-1]['pm25']:.0f}"
     assert rows["dusty"][5] == str(city.site("dusty", "aqi").json()["index"])
@@ -127,7 +127,7 @@ def test_each_action_is_recorded_as_through_the_api(city, console):
     dusty, held = (city.alerts(site=site)[0]["id"] for site in ("dusty", "held"))
     for address, fields in (
         (f"/console/alerts/{dusty}/acknowledge", {}),
-        (f"/console/alerts/{dusty}/assign", {"assignee": "truck-1"}),
+        (f"/console/alerts/{dusty}/assign", {"assignee": "<b>/1"}),
         (f"/console/alerts/{dusty}/complete", {"note": ""}),
         (f"/console/alerts/{held}/override", {"reason": "the market is shut", "holds": "no_spray_hours"}),
         (f"/console/alerts/{held}/dismiss", {"reason": "a barbecue"}),

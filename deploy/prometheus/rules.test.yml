@@ -493,3 +493,45 @@ tests:
             exp_annotations:
               summary: "No process is subscribed to all of the MQTT topics."
               runbook: docs/operators/monitoring.md#dustcastmqttunsubscribed
+
+  - name: the fleet falls behind
+    interval: 1m
+    input_series:
+      - {series: dustcast_routes_failed, values: 0x59 1x140}
+      - {series: 'dustcast_passes{state="no_truck"}', values: 0x59 2x140}
+      - {series: 'dustcast_passes{state="late"}', values: 0x59 1x140}
+      - {series: 'dustcast_passes{state="unconfirmed"}', values: 4x59 9x140}
+      - {series: 'dustcast_passes{state="done"}', values: 2x200}
+    alert_rule_test:
+      - {alertname: DustcastRoutesFailing, eval_time: 62m}
+      - alertname: DustcastRoutesFailing
+        eval_time: 190m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: "The routes cannot be planned, so new passes get no truck."
+              runbook: docs/operators/monitoring.md#dustcastroutesfailing
+      - {alertname: DustcastPassesWithoutTruck, eval_time: 62m}
+      - alertname: DustcastPassesWithoutTruck
+        eval_time: 190m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "Passes have been going without a truck for two hours."
+              runbook: docs/operators/monitoring.md#dustcastpasseswithouttruck
+      - {alertname: DustcastTruckLate, eval_time: 62m}
+      - alertname: DustcastTruckLate
+        eval_time: 190m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "A truck has been running late for half an hour."
+              runbook: docs/operators/monitoring.md#dustcasttrucklate
+      - {alertname: DustcastPassesUnconfirmed, eval_time: 62m}
+      - alertname: DustcastPassesUnconfirmed
+        eval_time: 190m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "Most of the last day's passes have no evidence."
+              runbook: docs/operators/monitoring.md#dustcastpassesunconfirmed

@@ -282,6 +282,40 @@ groups:
           summary: "{{ $labels.webhook }} answered 410, and is sent nothing."
           runbook: docs/operators/monitoring.md#dustcastwebhookgone
 
+      - alert: DustcastRoutesFailing
+        expr: max(dustcast_routes_failed) == 1
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: The routes cannot be planned, so new passes get no truck.
+          runbook: docs/operators/monitoring.md#dustcastroutesfailing
+
+      - alert: DustcastPassesWithoutTruck
+        expr: max(dustcast_passes{state="no_truck"}) > 0
+        for: 2h
+        labels: {severity: ticket}
+        annotations:
+          summary: Passes have been going without a truck for two hours.
+          runbook: docs/operators/monitoring.md#dustcastpasseswithouttruck
+
+      - alert: DustcastTruckLate
+        expr: max(dustcast_passes{state="late"}) > 0
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: A truck has been running late for half an hour.
+          runbook: docs/operators/monitoring.md#dustcasttrucklate
+
+      - alert: DustcastPassesUnconfirmed
+        expr: >-
+          max(dustcast_passes{state="unconfirmed"}) > 3 + max(dustcast_passes{state="done"})
+          and max(dustcast_passes{state="done"}) > 0
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: Most of the last day's passes have no evidence.
+          runbook: docs/operators/monitoring.md#dustcastpassesunconfirmed
+
       - alert: DustcastRoadTimesEstimated
         expr: max(dustcast_osrm_failing) == 1
         for: 30m

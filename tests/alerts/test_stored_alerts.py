@@ -8,12 +8,15 @@ from dustcast.alerts import deciding as stage
 from dustcast.alerts.deciding import Decider
 from dustcast.buckets.panels import LivePanels
 from dustcast.forecasting.shard_forecast import ShardForecast
-from dustcast.operations import alerts
-from dustcast.planning.requests import Assignment, Job
+from dustcast.operations import alerts, passes
+from dustcast.planning.requests import Assignment, Completion, Job, Note
 from dustcast.store.alert_archive import AlertFilter, place_of
 from dustcast.store.alerts import Tally
-from dustcast.store.db import SHARDS, shard_of
+from dustcast.store.db import REDIS_ERRORS, SHARDS, shard_of
+from dustcast.store.keys import Access
 from dustcast.store.outbox import events_key
+from dustcast.store.pass_archive import PassFilter
+from dustcast.store.pass_archive import place_of as pass_place
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import Origins, Panel
 from dustcast_models.modelling.forecaster import Spec
@@ -87,6 +90,59 @@ def test_one_sites_failure_or_damaged_state_does_not_stop_the_rest(runtime, stor
     cycle(runtime, dict.fromkeys(NEIGHBOURS, 70))
     assert {alert.site for alert in store.open_alerts()} == set(NEIGHBOURS[1:])
     assert runtime.stats.get(("site_failures", "decide")) == 1
+
+
+def test_a_damaged_state_comes_back_from_its_copy_and_a_damaged_line_stops_nothing(runtime, store):
+    cycle(runtime, dict.fromkeys(NEIGHBOURS, 70))
+    ids = {alert.id for alert in store.open_alerts()}
+    runtime.db.client.hset("dustcast:1:{0}:alerts:states", NEIGHBOURS[1], b"\xff{")
+    for index in ("alerts", "passes"):
+        runtime.db.client.hset(f"dustcast:1:{{0}}:{index}:index", "broken", b"\xff")
+        runtime.db.client.xadd(f"dustcast:1:{{0}}:{index}:retired", {"record": "{"})
+    cycle(runtime, dict.fromkeys(NEIGHBOURS, 70), hours=0.25)
+    assert {alert.id for alert in store.page(AlertFilter(), 10)} == ids
+    assert {own.alert for own in runtime.passes.page(PassFilter())} == ids
+
+
+def test_alerts_and_passes_outlive_an_emptied_redis_however_many_writes_there_were(runtime, store):
+    for quarter in range(20):
+        cycle(runtime, dict.fromkeys(NEIGHBOURS, 70), hours=quarter / 4)
+    first, second, _ = store.open_alerts()
+    alerts.acknowledge(runtime, first.id, Note(), "desk")
+    runtime.states.forget(second.site)
+    before = runtime.states.read()
+    runtime.db.client.flushall()
+    assert runtime.states.read() == before
+    cycle(runtime, {first.site: 70}, hours=5)
+    assert (store.get(first.id).state, len(store.open_alerts(first.site))) == ("acknowledged", 1)
+    assert len(runtime.blobs.names("archive/v1/site-states/00")) <= 17
+
+
+def test_an_action_fails_while_too_few_replicas_have_it(make_runtime):
+    runtime = make_runtime(redis_min_replicas=1)
+    cycle(runtime, {"a": 70})
+    with pytest.raises(REDIS_ERRORS, match="replica"):
+        alerts.acknowledge(runtime, runtime.alerts.open_alerts()[0].id, Note(), "desk")
+
+
+def test_passes_are_listed_in_pages_from_redis_and_the_archive_and_an_old_one_can_be_corrected(runtime):
+    for day in (0, 3, 40):
+        cycle(runtime, dict.fromkeys(["a", *NEIGHBOURS[:2]], 70), hours=24 * day)
+        cycle(runtime, dict.fromkeys(["a", *NEIGHBOURS[:2]], 10), hours=24 * day + 3)
+    listed = []
+    while page := runtime.passes.page(PassFilter(state="unconfirmed"), 2, pass_place(listed[-1]) if listed else None):
+        listed += page
+    assert (len(listed), listed) == (9, sorted(runtime.passes.page(PassFilter(state="unconfirmed")), key=pass_place))
+
+    desk = Access(id="desk", name="desk", role="operator")
+    done = passes.complete(runtime, listed[0].id, Completion(litres=900), desk)
+    assert (runtime.passes.get(done.id), done.done_at) == (done, done.planned_at)
+    assert runtime.passes.page(PassFilter(state="done")) == [done]
+    assert runtime.passes.page(PassFilter(state="unconfirmed")) == listed[1:]
+    assert (
+        len(runtime.passes.page(PassFilter(["a"], state="unconfirmed", start=NOON + 86_400, end=NOON + 5 * 86_400)))
+        == 1
+    )
 
 
 def test_an_episode_ends_even_if_its_site_has_left_the_windows(runtime, store):

@@ -77,6 +77,10 @@ class Timeline:
         return self
 
     def decide(self, forecast=None):
+        self.act(decide, self.signal(forecast))
+        return self
+
+    def signal(self, forecast=None):
         names = {name for row in self.rows[-300:] for name in row}
         rows = self.rows[-300:]
         values = {name: np.array([[row.get(name, np.nan) for row in rows]], np.float32) for name in names}
@@ -91,8 +95,7 @@ class Timeline:
             cautious[:, 0] = np.where((valid > self.rise[0]) & (valid <= self.rise[1]), self.rise[2], 15)
         ahead = Ahead(Origins(np.zeros_like(known), known), ("pm25", "pm10"), np.stack([cautious] * 4))
         at = Origins(np.array([0]), np.array([len(rows) - 1]))
-        self.act(decide, Signals(gather_points(panel, [self.rules], at, np.array([self.now]), ahead))[0])
-        return self
+        return Signals(gather_points(panel, [self.rules], at, np.array([self.now]), ahead))[0]
 
     def act(self, action, *args, **kwargs):
         editor = AlertEditor("road", self.state, self.rules, self.now)
@@ -104,6 +107,14 @@ class Timeline:
         self.retired += retired
         self.old_passes += passes
         return result
+
+    def on_pass(self, name, action, order, by="crew"):
+        def act(editor):
+            own = next(own for own in editor.state.passes if own.id == name)
+            action(editor, own, order, by)
+            return own
+
+        return self.act(act)
 
     def hours_to(self, time):
         return (time.timestamp() - self.end) / HOUR

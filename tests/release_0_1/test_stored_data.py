@@ -111,3 +111,17 @@ def test_a_worker_delivers_what_was_queued_and_forecasts_with_the_stored_model(d
 def test_a_command_finds_the_readings_that_only_redis_holds(data_dir, tmp_path):
     run("export", "air", "--out", tmp_path / "air.csv", "--data-dir", data_dir)
     assert_kept(summary((tmp_path / "air.csv").read_text(encoding="utf-8")), REPLIES["readings"]["/v1/export/air"])
+
+
+def test_plans_and_trips_have_become_passes_that_can_be_worked(data_dir):
+    with opened(data_dir) as (service, _):
+        passes = service.http.get("/v1/passes").json()["passes"]
+        alerts = REPLIES["alerts"]["/v1/alerts"]["alerts"]
+        planned = {(alert["id"], time) for alert in alerts if alert["plan"] for time in alert["plan"]["passes"]}
+        assert {(own["alert"], own["planned_at"]) for own in passes if own["state"] == "planned"} == planned
+        [done] = [own for own in passes if own["state"] != "planned"]
+        assert (done["alert"], done["state"], done["evidence"]) == (ALERTS["acknowledged"], "done", "person")
+
+        first = next(own for own in passes if own["alert"] == ALERTS["by_hand"])
+        assert service.http.post(f"/v1/passes/{first['id']}/complete").json()["state"] == "done"
+        assert service.http.get(f"/v1/alerts/{ALERTS['by_hand']}").json()["act_at"] == "2026-03-01T15:45:00Z"

@@ -30,6 +30,7 @@ class Scenario:
     begins: float
     ends: float = math.inf
     notes: tuple[str, ...] = ()
+    drives_trucks: bool = False
     weather: Callable[[float, float], pa.Table] = lambda _start, _stop: WEATHER_ROWS.empty_table()
 
 
@@ -59,8 +60,11 @@ def simulated(now: float, timezone: str) -> Scenario:
     }
     hour = int(Grid(timezone=timezone).hour_of_day(now))
     config["sites"]["market-street"]["no_spray_hours"] = [f"{(hour - 2) % 24:02}:00-{(hour + 12) % 24:02}:00"]
+    config["sites"]["west-bridge"]["rounds"] = [{"hours": f"{(hour + 1) % 24:02}:00-{(hour + 3) % 24:02}:00"}]
     banner = "Demo: every site, reading, weather forecast and truck here is simulated."
-    return Scenario(banner, config, readings, now - _HISTORY_DAYS * DAY, weather=district.weather_forecasts)
+    return Scenario(
+        banner, config, readings, now - _HISTORY_DAYS * DAY, drives_trucks=True, weather=district.weather_forecasts
+    )
 
 
 def _fleet(north: float, east: float) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import msgspec
 from starlette.applications import Starlette
 
 from dustcast.core.progress import show_progress
+from dustcast.demo.driving import drive_trucks
 from dustcast.demo.preparation import prepare
 from dustcast.demo.sandbox import receiving, sandbox
 from dustcast.demo.scenario import Scenario
@@ -30,7 +31,9 @@ def run_demo(scenario: Scenario, user: Settings, parent: Path | None, stop: Stop
     """Returns only by an exception, such as Stopped."""
 
     def show_event(event: dict[str, Any]) -> None:
-        say(f"webhook {event['type']} (signature verified): {printable(event['data']['message'])}")
+        say(
+            f"webhook {event['type']} (signature verified): {printable(event.get('message') or event['data']['message'])}"
+        )
 
     # A port that is taken should be reported before the slow part.
     with listening(Starlette(), user.host, user.port):
@@ -53,6 +56,8 @@ def run_demo(scenario: Scenario, user: Settings, parent: Path | None, stop: Stop
                 sent_until = feed(gateway, scenario, sent_until, time.time())
                 gateway.post("/v1/cycles")
                 while sent_until <= scenario.ends:
+                    if scenario.drives_trucks:
+                        drive_trucks(gateway, time.time())
                     stop.check(after_seconds=_FEED_SECONDS)
                     sent_until = feed(gateway, scenario, sent_until, time.time())
             say("The files have ended, so the sites will fall silent.")

@@ -8,8 +8,9 @@ from dustcast.planning.alert import Alert
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.lifecycle import aim, forget, release, resolve
 from dustcast.planning.news import announce_pass
+from dustcast.planning.passes import Pass
 from dustcast.planning.requests import Job
-from dustcast.planning.schedule import LATE_SECONDS
+from dustcast.planning.schedule import LATE_SECONDS, Timetable
 from dustcast.planning.state import TrackedAlert
 from dustcast_models.data.grid import DAY
 
@@ -59,7 +60,9 @@ def follow_jobs(editor: AlertEditor) -> None:
 def _hold_for_maintenance(editor: AlertEditor, tracked: TrackedAlert) -> None:
     for own in editor.state.passes_of(tracked.alert):
         if not editor.rules.maintenance:
-            own.holds = ()
+            if own.holds:
+                own.holds = ()
+                _put_off(editor, own, max(own.due_at.timestamp(), _at_once(editor)))
         elif not own.holds and (own.tentative or own.time > editor.now):
             was_fixed = not own.tentative
             release(editor, own, "maintenance")
@@ -73,10 +76,18 @@ def _catch_up(editor: AlertEditor, alert: Alert) -> None:
     floor = 0.0
     for own in sorted(editor.state.passes_of(alert), key=lambda each: each.due_at):
         due = own.due_at.timestamp()
-        if own.tentative and own.purpose in ("job", "override") and due < max(floor, editor.now - 60):
-            due = max(floor, _at_once(editor))
-            aim(editor, own, due, (due, due + LATE_SECONDS))
-        floor = due + 60 * editor.rules.spacing_minutes if own.tentative and alert.manual else 0
+        if own.tentative and not own.holds and not own.is_choice and due < max(floor, editor.now - 60):
+            _put_off(editor, own, max(floor, _at_once(editor)))
+        floor = own.due_at.timestamp() + 60 * editor.rules.spacing_minutes if own.tentative and alert.manual else 0
+
+
+def _put_off(editor: AlertEditor, own: Pass, due: float) -> None:
+    window = due, due + LATE_SECONDS
+    if (tracked := editor.state.case_of(own.alert)) and own.purpose == "override":
+        timetable = Timetable(editor.rules, tracked.alert.overridden)
+        due = timetable.next_open(due) or due
+        window = due, timetable.window(due, [])[1]
+    aim(editor, own, due, window)
 
 
 def _at_once(editor: AlertEditor) -> float:

@@ -140,6 +140,8 @@ def resolve(
         for own in editor.state.passes_of(alert):
             if not own.tentative and own.planned_at <= editor.time:
                 note_trip(tracked, own, made=True)
+            elif own.is_choice and by is None:
+                withdraw(editor, own, reason)
             else:
                 cancel(editor, own, reason, by)
         alert.state, alert.reason, alert.resolved_at = "resolved", reason, editor.time

@@ -30,7 +30,9 @@ def describe_round(event: PassEvent, language: Language | None = None) -> str:
         phrase = f"round.{own.state}"
     else:
         phrase = "round.held" if own.holds else "round.no_truck" if own.no_truck else "round.moved"
-    sentence = writer.say(phrase, time=writer.time(own.planned_at), truck=own.truck, holds=writer.holds(own.holds))
+    sentence = writer.say(
+        phrase, time=writer.time(own.planned_at), truck=own.truck or own.assigned_to, holds=writer.holds(own.holds)
+    )
     return writer.say("site", site=event.site_name or own.site) + sentence
 
 

@@ -36,7 +36,7 @@ def announce(editor: AlertEditor, tracked: TrackedAlert, kind: EventType) -> Non
     if editor.state.silence and not (tracked.announced and (alert.recall or kind == "alert.resolved")):
         return
     kind = kind if tracked.announced else "alert.opened"
-    if kind == "alert.updated" and alert.history[-1].by is None:
+    if kind == "alert.updated" and not (alert.history[-1].by and alert.history[-1].at == editor.time):
         editor.log(tracked, "updated", note=f"hold: {', '.join(alert.holds)}" if alert.holds else alert.action)
     alert.revision += 1
     refresh(editor, tracked)

@@ -58,7 +58,7 @@ def _leave_out(editor: AlertEditor, own: Pass, cause: str) -> None:
         release(editor, own, "the truck cannot be there in time")
     wanting, tracked = own, editor.state.case_of(own.alert)
     if lost and own.purpose == "episode":
-        finish(editor, own, "cancelled", reason="no_truck")
+        finish(editor, own, "missed" if was_fixed else "cancelled", reason="no_truck")
         if tracked is None or tracked.alert.state == "resolved":
             return
         wanting = editor.add_pass("episode", tracked.alert, own.time, value=own.value, equipment=own.equipment)

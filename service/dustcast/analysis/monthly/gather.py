@@ -11,8 +11,8 @@ from dustcast.analysis.monthly.air import Air, Scorer, air_of, watered_buckets
 from dustcast.analysis.monthly.month import Month
 from dustcast.analysis.monthly.work import Work
 from dustcast.operations.runtime import Runtime
-from dustcast.planning.alert import Alert
 from dustcast.store.db import by_shard
+from dustcast.store.pass_archive import PassFilter
 from dustcast.store.skill import SUMS
 from dustcast_models import health
 from dustcast_models.data.channels import POLLUTANTS
@@ -51,10 +51,14 @@ def gather(runtime: Runtime, month: Month, sites: Collection[str] = (), progress
     if unknown := [site for site in sites if site not in latest]:
         raise DustcastError(f"there is no air-quality site with the id {unknown[0]!r}")
     alerts = runtime.alerts.between(month.start - DAY, month.end, set(sites) or None)
-    by_site: dict[str, list[Alert]] = defaultdict(list)
+    wanted = PassFilter(set(sites) or None, start=month.start - DAY, end=month.end + 7 * DAY)
+    made = [own for own in runtime.passes.page(wanted) if own.counts]
+    by_site: dict[str, Work] = defaultdict(Work)
     for alert in alerts:
-        by_site[alert.site].append(alert)
-    findings = Findings(month, runtime.settings.model.targets_for(POLLUTANTS), Work.of(alerts, month))
+        by_site[alert.site].opened.append(alert)
+    for own in made:
+        by_site[own.site].trips.append(own)
+    findings = Findings(month, runtime.settings.model.targets_for(POLLUTANTS), Work.of(alerts, made, month))
     groups = [
         place
         for members in by_shard(set(sites) or latest).values()
@@ -73,16 +77,14 @@ def gather(runtime: Runtime, month: Month, sites: Collection[str] = (), progress
     return findings
 
 
-def _add_sites(
-    runtime: Runtime, findings: Findings, grid: Grid, sites: Sequence[str], alerts: dict[str, list[Alert]]
-) -> None:
+def _add_sites(runtime: Runtime, findings: Findings, grid: Grid, sites: Sequence[str], work: dict[str, Work]) -> None:
     month, targets = findings.month, findings.targets
     # The first forecasts were made up to a day before, and sensor health looks a day further.
     span = range(int(grid.index(month.start - 2 * DAY)), grid.last_closed(month.end) + 1)
     buckets = runtime.history.buckets(sites, int(grid.start(span.start)), month.end)
     measured = Panel.from_buckets(buckets, grid, sites, span)
     cleaned, limits = health.clean(measured), runtime.settings.thresholds(sites, targets)
-    passes = {site: [trip.at.timestamp() for alert in alerts[site] for trip in alert.trips] for site in sites}
+    passes = {site: [trip.time for trip in work[site].trips] for site in sites}
     scorer = Scorer(cleaned, month, targets, limits, watered_buckets(measured, passes))
     stride = max(_ORIGINS_AT_ONCE // len(sites), 1) * grid.step_seconds
     for start in range(month.start - DAY, month.end, stride):
@@ -93,6 +95,6 @@ def _add_sites(
         place = target, grid.step_minutes
         findings.skill[place] = findings.skill.get(place, 0) + scorer.sums[:, number].sum(axis=0)
     for row, (site, air) in enumerate(zip(sites, air_of(measured, cleaned, month, targets, limits), strict=True)):
-        work = Work.of(alerts[site], month)
+        work = Work.of(work[site].opened, work[site].trips, month)
         if air.complete or air.faulty or work.opened or work.trips:
             findings.sites[site] = SiteMonth(air, work, scorer.sums[row, :, 0].sum(axis=(0, 1)))

@@ -35,7 +35,7 @@ def _work_figure(findings: Findings) -> Figure:
     month, work = findings.month, findings.work
     times = {
         "Dust alerts": [alert.opened_at.timestamp() for alert in work.alerts("exceedance")],
-        "Trips": [trip.at.timestamp() for trip in work.trips],
+        "Trips": [trip.time for trip in work.trips],
     }
     series = {name: np.bincount(month.day_of(each), minlength=len(month.days)) for name, each in times.items()}
     return _daily_bars(findings, "Alerts and trips", "count", series, PALETTE[2:])

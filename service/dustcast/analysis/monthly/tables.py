@@ -86,12 +86,14 @@ def alert_table(findings: Findings) -> Table:
 def trip_table(findings: Findings) -> Table:
     work = findings.work
     kinds = {
-        "confirmed by a crew": work.confirmed,
-        "called for, not confirmed": [trip for trip in work.trips if not trip.confirmed],
+        "confirmed": work.confirmed,
+        "called for, not confirmed": [trip for trip in work.trips if trip.state != "done"],
         "all": work.trips,
     }
     rows = [[name, len(trips), _amount(cubic_metres(trips))] for name, trips in kinds.items()]
-    return Table(["passes", "trips", "water m³"], rows, "Trips and water", "Water is as planned; it is not metered.", 2)
+    return Table(
+        ["passes", "trips", "water m³"], rows, "Trips and water", "Water is as planned, unless a crew gave it.", 2
+    )
 
 
 def skill_table(findings: Findings) -> Table | None:

@@ -157,8 +157,9 @@ def _swap(duties: Sequence[Duty], calls: Sequence[list[Call]]) -> list[list[Call
 
 
 def _keep_promises(stops: Sequence[Stop], inserter: Inserter) -> None:
-    """Routes each promised stop for its time, or as soon after it as can be. Nothing may then move it."""
-    for stop in sorted((stop for stop in stops if stop.promised), key=lambda stop: stop.due):
+    """Routes each promised stop, then each ordered one, for its time or as soon after as can be. It then stays."""
+    owed = sorted((stop for stop in stops if stop.promised), key=lambda stop: stop.due)
+    for stop in [*owed, *(stop for stop in stops if stop.ordered and not stop.promised)]:
         stop.earliest = min(max(stop.earliest, stop.due), stop.latest)
         if inserter.insert(stop):
             stop.latest = inserter.arrivals[stop]
@@ -175,8 +176,8 @@ def _resume(
             continue
         if not visit.job:
             calls += [refills[visit.place.name]] if visit.kind == "refill" and visit.place.name in refills else []
-        elif (stop := waiting.pop(visit.job.id, None)) and duty.suits(stop) and (stop in promised or not stop.promised):
-            calls.append(stop)
+        elif (stop := waiting.pop(visit.job.id, None)) and duty.suits(stop):
+            calls += [stop] if stop in promised or not (stop.promised or stop.ordered) else []
     if calls and promised.issubset(calls):
         shorten(duty, calls, travel)
 

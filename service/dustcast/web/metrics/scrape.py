@@ -15,7 +15,9 @@ from prometheus_client.registry import Collector
 
 from dustcast.operations.runtime import Runtime
 from dustcast.planning.alert import Action, AlertKind, EventType
+from dustcast.planning.fleet.positions import FRESH_SECONDS
 from dustcast.planning.freshness import Status, status_of
+from dustcast.planning.passes import PassState
 from dustcast.store.damage import damaged_files
 from dustcast.store.db import SHARDS
 from dustcast.store.roster import Latest
@@ -53,6 +55,7 @@ def scrape(runtime: Runtime, redis_up: bool) -> bytes:
             "cycles": _cycles(runtime),
             "the weather": _weather(runtime),
             "alerts": _alerts(runtime),
+            "passes": _passes(runtime),
             "the outbox": _outbox(runtime),
         }
     failed = 0
@@ -140,7 +143,8 @@ def _cycles(runtime: Runtime) -> Iterator[Metric]:
     requests = labelled("weather_requests", ("ok", "failed"))
     yield counter("weather_requests", "Polls of the weather provider, by outcome.", requests, "outcome")
     yield counter("weather_read_failures", "Weather forecasts that could not be read.", one("weather_read_failures"))
-    changes = labelled("alert_events", get_args(AlertKind), (name.partition(".")[2] for name in get_args(EventType)))
+    kinds = (*get_args(AlertKind), "job")
+    changes = labelled("alert_events", kinds, (name.partition(".")[2] for name in get_args(EventType)))
     yield counter("alert_events", "Changes that cycles made to alerts.", changes, "kind", "change")
 
 
@@ -154,10 +158,27 @@ def _weather(runtime: Runtime) -> Iterator[Metric]:
 
 
 def _alerts(runtime: Runtime) -> Iterator[Metric]:
-    sorts = [*(("exceedance", action) for action in get_args(Action)), ("maintenance", "")]
+    sorts = [*product(("exceedance", "job"), get_args(Action)), ("maintenance", "")]
     counts: dict[tuple[str, ...], float] = {(*sort, state): 0 for sort in sorts for state in ("open", "acknowledged")}
     counts |= {tuple(tally): count for tally, count in runtime.alerts.counts().items()}
     yield gauge("alerts", "Alerts that are not resolved.", counts, "kind", "action", "state")
+
+
+def _passes(runtime: Runtime) -> Iterator[Metric]:
+    counts = dict.fromkeys((*get_args(PassState), "late", "no_truck", "held"), 0) | runtime.passes.counts()
+    yield gauge("passes", "Passes that are open, or ended in the last day.", counts, "state")
+    if (fleet := runtime.settings.fleet) is None:
+        return
+    now, out = runtime.clock(), runtime.trucks.out_of_service()
+    latest = runtime.trucks.latest(fleet.trucks, now - 3600 * runtime.settings.retention.position_hours)
+    trucks = dict.fromkeys(("tracked", "untracked", "out_of_service"), 0)
+    for name in fleet.trucks:
+        tracked = name in latest and now - latest[name].time <= FRESH_SECONDS
+        trucks["out_of_service" if name in out else "tracked" if tracked else "untracked"] += 1
+    yield gauge("trucks", "The fleet's trucks.", trucks, "status")
+    yield gauge(
+        "routes_failed", "1 if the last attempt to plan the routes failed.", runtime.stats.get("routes_failed") or 0
+    )
 
 
 def _outbox(runtime: Runtime) -> Iterator[Metric]:

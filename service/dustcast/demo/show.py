@@ -31,9 +31,8 @@ def run_demo(scenario: Scenario, user: Settings, parent: Path | None, stop: Stop
     """Returns only by an exception, such as Stopped."""
 
     def show_event(event: dict[str, Any]) -> None:
-        say(
-            f"webhook {event['type']} (signature verified): {printable(event.get('message') or event['data']['message'])}"
-        )
+        message = event.get("message") or event["data"]["message"]
+        say(f"webhook {event['type']} (signature verified): {printable(message)}")
 
     # A port that is taken should be reported before the slow part.
     with listening(Starlette(), user.host, user.port):

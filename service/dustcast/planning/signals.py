@@ -40,9 +40,8 @@ class Onset(NamedTuple):
 
 @dataclass(slots=True)
 class Signal:
-    end: int  # of the moment's own bucket, which is place 0 of `firing`
+    end: int  # of the moment's own bucket
     step: int
-    firing: bytes  # 1 for each bucket in which some rule fires
     warm: bool  # lately or soon too near to firing for a measured episode to end
     forecast_warm: bool  # near to firing at any lead
     onset: Onset | None
@@ -72,18 +71,18 @@ class Signals:
         self._step = points.panel.grid.step_seconds
         self._ends = points.ends.tolist()
         self._weather = WeatherTable(points)
-        self._firing = np.zeros((len(points.now), 1 + points.leads), dtype=bool)
+        firing = np.zeros((len(points.now), 1 + points.leads), dtype=bool)
         measured_warm = np.zeros(len(points.now), dtype=bool)
         forecast_warm = np.zeros((len(points.now), points.leads), dtype=bool)
         for crossing in crossings:
-            self._firing |= crossing.firing
+            firing |= crossing.firing
             measured_warm |= crossing.measured_warm
             forecast_warm |= crossing.forecast_warm
-        self.eventful = np.asarray(self._firing.any(axis=1))
+        self.eventful = np.asarray(firing.any(axis=1))
         # A forecast's timing wanders, so it must show a longer clean spell than the measurements have.
         clean_spell = points.steps(points.setting(lambda site: site.clear_after_minutes))
         soon = np.arange(points.leads) < 2 * clean_spell[:, None]
-        self._warm = (measured_warm | self._firing[:, 0] | (forecast_warm & soon).any(axis=1)).tolist()
+        self._warm = (measured_warm | firing[:, 0] | (forecast_warm & soon).any(axis=1)).tolist()
         self._forecast_warm = np.asarray(forecast_warm.any(axis=1)).tolist()
         dusty = np.flatnonzero(np.logical_or(self._warm, self._forecast_warm) | self.eventful)
         self._need = dict(zip(dusty.tolist(), expected_need(points, sensors, dusty), strict=True))
@@ -118,7 +117,6 @@ class Signals:
         return Signal(
             end,
             step,
-            self._firing[moment].tobytes(),
             self._warm[moment],
             self._forecast_warm[moment],
             min(onsets, key=lambda onset: (onset.time, onset.rule != "fixed"), default=None),

@@ -46,6 +46,11 @@ class Inserter:
             self._take(opening)
         return stop in self.arrivals
 
+    def pin(self, stop: Stop) -> None:
+        """Closes a routed stop's window on its arrival, so that nothing inserted later delays it."""
+        stop.latest = self.arrivals[stop]
+        self._survey(next(duty for duty in self._duties if stop in duty.calls))
+
     def hasten(self, stops: Sequence[Stop]) -> None:
         """Moves each late stop to where it is least late, if that makes no other stop late."""
         for _ in range(_MOST_SWEEPS):

@@ -162,7 +162,7 @@ def _keep_promises(stops: Sequence[Stop], inserter: Inserter) -> None:
     for stop in [*owed, *(stop for stop in stops if stop.ordered and not stop.promised)]:
         stop.earliest = min(max(stop.earliest, stop.due), stop.latest)
         if inserter.insert(stop):
-            stop.latest = inserter.arrivals[stop]
+            inserter.pin(stop)
 
 
 def _resume(

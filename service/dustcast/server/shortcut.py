@@ -101,7 +101,7 @@ class ShortcutConnection(LimitedConnection):
             reply, start = bytes(problem.body), STATUS_LINE[problem.status_code] + _lines(problem.raw_headers)
         finally:
             self._answering = False
-            self.tasks.discard(asyncio.current_task())  # type: ignore[arg-type]
+            self.tasks.discard(asyncio.current_task())
         if self.transport.is_closing():
             return
         closing = b"connection: close\r\n" if self._stopping else b""

@@ -106,6 +106,14 @@ def test_the_same_air_counts_once_and_an_outage_is_filled_from_coarser_records(s
     assert column(service, "air_count")[4:] == [16, 15, 2, 1]
 
 
+def test_records_stamped_with_their_periods_end_neither_count_again_nor_shut_out_later_ones(start):
+    service = start()
+    before = [record(NOON - 20, a34004=20_000), *(record(NOON, command, a34004=50_000) for command in (2051, 2061))]
+    service.link().exchange(*before)
+    service.link().exchange(record(NOON + 40, a34004=30_000))
+    assert [bucket["pm25"] for bucket in service.buckets("gate", to=NOON + 900)] == [20, 30]
+
+
 def test_a_backlog_sent_at_once_and_hung_up_on_is_all_stored(start):
     service = start()
     link = service.link().send(*(record(NOON - 60 * n, 2051, a34004=30_000, flag=4) for n in range(1, 1441)))

@@ -22,11 +22,13 @@ class Coverage(msgspec.Struct):
     spans: dict[int, dict[str, list[tuple[int, int]]]] = {}
     minute_seconds: int = 600
 
-    def has(self, record_type: int, channel: str, time: int) -> bool:
+    def has(self, record_type: int, channel: str, time: int, now: float) -> bool:
         """Whether records of another type have told of this air. A minute record takes an hourly one's place."""
-        end = time + self._seconds(record_type)
+        seconds = self._seconds(record_type)
+        # A record that comes before its period is half over is from a monitor that stamps the period's end.
+        start, end = time - seconds if record_type != REAL_TIME and now < time + seconds / 2 else time, time + seconds
         others = (own.get(channel, ()) for stored, own in self.spans.items() if stored != record_type)
-        return any(first < end and time < last for spans in others for first, last in spans)
+        return any(first < end and start < last for spans in others for first, last in spans)
 
     def add(self, record_type: int, channel: str, time: int) -> None:
         if record_type == HOUR:

@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 # A backlog waits at the monitor, and not in this process's memory.
 _READ_BYTES = 16_384
+# Records take several kB each while they are being stored, so connections take turns.
+_AT_ONCE = 128
 _MOST_GARBAGE_BYTES = 2**18
 # A modem that loses its link leaves its old connections open here.
 _CONNECTIONS_A_MONITOR = 4
@@ -38,6 +40,7 @@ class Listener:
 
     def __init__(self, settings: Hj212Settings, listening: socket.socket, reception: Reception) -> None:
         self._settings, self._listening, self._reception = settings, listening, reception
+        self._turns = asyncio.Semaphore(_AT_ONCE)
         self._open: set[_Connection] = set()
         # Both are dictionaries for their order, oldest first.
         self._strangers: dict[_Connection, None] = {}
@@ -85,7 +88,8 @@ class Listener:
             async with asyncio.timeout(idle_seconds) as deadline:
                 while received := await reader.read(_READ_BYTES):
                     before = session.accepted
-                    answers = await session.receive(received)
+                    async with self._turns:
+                        answers = await session.receive(received)
                     if session.accepted > before:
                         garbage = 0
                         deadline.reschedule(loop.time() + idle_seconds)

@@ -71,7 +71,7 @@ class Monitor:
         if record.type == MINUTES:
             memory.coverage.note_minute_record(time)
         given = {name: value for name, value in record.values.items() if name not in settings.ignore_fields}
-        values = {name: value for name, value in given.items() if not memory.coverage.has(record.type, name, time)}
+        values = {name: given[name] for name in given if not memory.coverage.has(record.type, name, time, now)}
         if not values:
             return "repeated" if given else "empty"
         units = STANDARD_UNITS | settings.units

@@ -3,8 +3,10 @@
 import math
 import struct
 
+from dustcast.settings.edits import SiteEdit
 from dustcast.store.db import shard_of
 from dustcast.store.log import log_key
+from dustcast_models.data.channels import CHANNELS
 from tests.support.service import NOON
 
 # These three share a shard.
@@ -45,3 +47,8 @@ def test_rows_logged_before_the_channel_existed_are_read_beside_later_ones(servi
     service.runtime.db.client.xadd(log_key(0), {"kind": "air", "rows": b"".join(rows), "ids": f"{site}\n{site}"})
     service.post({"site": site, "time": NOON - 180, "tsp": 90})
     assert service.buckets(site)[0].items() >= {"pm25": 7, "rainfall": 0.5, "tsp": 90, "air_count": 3}.items()
+
+
+def test_an_exclusion_of_everything_from_before_the_channel_existed_covers_it():
+    stored = {"from": "2026-01-01", "channels": [name for name in CHANNELS if name != "tsp"]}
+    assert "tsp" in SiteEdit.model_validate({"exclusions": {1: stored}}).exclusions[1].channels

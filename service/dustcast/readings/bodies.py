@@ -32,7 +32,7 @@ CSV = ("text/csv", "application/csv", "text/tab-separated-values")
 
 _LINE = re.compile(rb"[^ \r\n][^\r\n]*")
 _BOM = b"\xef\xbb\xbf"
-_HEADER_BYTES = 16_384
+_LINE_BYTES = 16_384
 _REWRITTEN_BYTES = 2**23
 # Any other column may hold the time. A blank one is kept, to be refused: the time of receipt would be wrong for it.
 _MAY_BE_BLANK = frozenset(("site", "lane", *CHANNELS))
@@ -130,8 +130,6 @@ class _Header(NamedTuple):
 def _csv_readings(kind: Kind, body: bytes) -> Sequence[object]:
     """No value can hold a line break, so lines are read apart and a stray quote costs only its own."""
     first, *lines = _lines(body, MAX_BATCH + 1) or [b""]
-    if len(first) > _HEADER_BYTES:
-        raise Malformed(f"a CSV header can be at most {_HEADER_BYTES:,} bytes, and name at most {MAX_FIELDS} columns")
     header = _header(first)
     if (as_json := _as_json(header, lines)) is not None:
         with suppress(ValueError):
@@ -145,7 +143,7 @@ def _as_json(header: _Header, lines: list[bytes]) -> bytes | None:
     if set(map(bytes.count, lines, repeat(delimiter))) != {width - 1} or delimiter * (width - 1) in lines:
         return None
     # Each line repeats the names, so long ones would blow the body up.
-    if len(header.template) * len(lines) > _REWRITTEN_BYTES:
+    if len(header.template) * len(lines) > _REWRITTEN_BYTES or max(map(len, lines)) > _LINE_BYTES:
         return None
     cells = delimiter.join(lines)
     if b'"' in cells or b"\\" in cells or delimiter + b" " in cells or b" " + delimiter in cells:
@@ -176,7 +174,7 @@ def _line_by_line(header: _Header, lines: list[bytes]) -> Iterator[object]:
 def _header(line: bytes) -> _Header:
     delimiter = max(",;\t", key=lambda each: line.count(each.encode()))
     try:
-        names = _cells(line.rstrip(delimiter.encode()), delimiter)
+        names = _cells(line if len(line) > _LINE_BYTES else line.rstrip(delimiter.encode()), delimiter)
     except BadValue as refusal:
         raise Malformed(f"the CSV header cannot be read: {refusal}") from None
     if len(names) > MAX_FIELDS:
@@ -193,6 +191,8 @@ def _header(line: bytes) -> _Header:
 
 
 def _cells(line: bytes, delimiter: str) -> list[str]:
+    if len(line) > _LINE_BYTES:
+        raise BadValue("not_a_reading", f"a line can be at most {_LINE_BYTES:,} bytes")
     try:
         text = line.decode()
         quoted = csv.reader([text], delimiter=delimiter, skipinitialspace=True, strict=True) if '"' in text else None

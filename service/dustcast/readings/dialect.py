@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from dustcast.core.units import Conversion, conversion
-from dustcast.readings.parsing import reading_struct
+from dustcast.readings.parsing import MAX_FIELDS, reading_struct
 from dustcast.readings.paths import flatten, ways_to
 from dustcast.settings.devices import IDENTITY_FIELDS, DeviceRules
 from dustcast_models.data.channels import CHANNELS, FIELDS, KINDS, Kind
@@ -78,7 +78,7 @@ class Dialect:
         """As `flatten` would give it, in the usual case that the objects which `fields` reaches into hold no others."""
         flat = reading.copy()
         for name in self._objects:
-            if type(flat.get(name)) is dict:
+            if type(flat.get(name)) is dict and len(flat[name]) <= MAX_FIELDS:
                 for inner, value in flat.pop(name).items():
                     flat[f"{name}.{inner}"] = value
         return flat

@@ -11,6 +11,8 @@ from dustcast.core.identity import BadValue
 
 MAX_LISTED = 1000
 MAX_GROUPS = 100
+# Further faults of one request are counted, but not put down to their sites in the diagnostics.
+_MOST_BY_SITE = 10_000
 
 
 class Rejected(TypedDict):
@@ -57,6 +59,8 @@ class Faults:
 
     def add(self, index: int, site: str | None, fields: tuple[str | None, ...], refusal: BadValue) -> None:
         key = site, fields, refusal.cause
+        if len(self.distinct) >= _MOST_BY_SITE and key not in self.distinct:
+            site, key = None, (None, fields, refusal.cause)
         if (fault := self.distinct.get(key)) is None:
             # A traceback would keep every reading of the batch alive.
             fault = self.distinct[key] = Fault(site, fields, refusal.with_traceback(None))

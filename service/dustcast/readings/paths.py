@@ -1,6 +1,7 @@
 """Names for what is nested in a reading, such as `env.temp` or `messages.Air Temperature`."""
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 from dustcast.core.identity import BadValue
@@ -31,7 +32,7 @@ def flatten(reading: Mapping[str, Any], wanted: Collection[str] = (), ignored: C
         if type(value) is list and len(path) < _LONGEST_PATH and (path in wanted or _has_objects(value)):
             pending += reversed(_items(path, value, wanted))
         elif type(value) is dict and len(path) < _LONGEST_PATH and not _is_measurement(path, value, wanted):
-            pending += [(f"{path}.{name}", inner) for name, inner in reversed(value.items())]
+            pending += [(f"{path}.{name}", inner) for name, inner in islice(value.items(), MAX_FIELDS + 1)][::-1]
         else:
             flat[f"{path}.value" if type(value) is dict and f"{path}.value" in wanted else path] = value
         if len(flat) > MAX_FIELDS:

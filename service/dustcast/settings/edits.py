@@ -9,6 +9,7 @@ from dustcast.core.positions import Datum
 from dustcast.settings.devices import Calibration, Exclusion
 from dustcast.settings.load import Settings, explain
 from dustcast.settings.site import FEEDS, SiteSettings
+from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.grid import Grid
 
 # Each of these has an edit of its own, which does more than store it.
@@ -29,12 +30,18 @@ def _checked(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: position.get(name, value) for name, value in settings.items() if name != "datum"}
 
 
+def _with_tsp(exclusion: Exclusion) -> Exclusion:
+    """Release 0.1 stored an exclusion of everything as a list of the channels that there then were."""
+    everything = set(exclusion.channels) == CHANNELS.keys() - {"tsp"}
+    return exclusion.model_copy(update={"channels": tuple(CHANNELS)}) if everything else exclusion
+
+
 class SiteEdit(BaseModel):
     """`settings` are written as in the site's table of the configuration file, and win over that."""
 
     maintenance: bool | None = None
     retired: bool = False
-    exclusions: dict[int, Exclusion] = {}
+    exclusions: dict[int, Annotated[Exclusion, AfterValidator(_with_tsp)]] = {}
     settings: Annotated[dict[str, Any], AfterValidator(_checked)] = {}
 
     def change(self, changes: Mapping[str, Any], datum: Datum = "wgs84") -> None:

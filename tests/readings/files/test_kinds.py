@@ -184,3 +184,13 @@ def test_a_station_with_only_daily_values_keeps_them(read):
 def test_days_of_a_month_are_not_hours(read):
     with pytest.raises(DustcastError):
         read(across("Date,Item", "2024-03-01,PM2.5", [str(day) for day in range(1, 32)]))
+
+
+def test_a_number_that_was_cut_is_left_out(read):
+    text = table("Time,PM2.5", "{t},{v}.50", 2, "{t},140.25")
+    assert [read(text[:-cut])["pm25"][-1] for cut in (1, 2, 5)] == [140.25, 13.5, 13.5]
+
+
+def test_a_speed_with_no_unit_stops_where_roads_are_in_mph(read):
+    with pytest.raises(DustcastError, match="--unit speed="):
+        read(table("Date,Lane,Avg Speed", "{t},1,30"), timezone="Europe/London")

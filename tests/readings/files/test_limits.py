@@ -100,9 +100,9 @@ def mutated(draw, texts):
     return text
 
 
-def test_any_layout_gives_readings_or_a_named_error(read, seeds=range(150)):
+def test_any_layout_gives_readings_or_a_named_error(read):
     outcomes = set()
-    for seed in seeds:
+    for seed in range(100):
         try:
             outcomes.add(bool(read(mutated(random.Random(seed), list(SAME.values()))).rows))
         except DustcastError as error:

@@ -132,6 +132,8 @@ class _Blocks:
                 if cells is None:
                     cells, faults = self._split_uneven(block, columns, row, open_quote)
                 size = len(cells[columns[0]])
+                if self._ends_inside_number(block):
+                    faults = {**(faults or {}), size - 1: "cut short"}
                 yield Chunk(cells, row, size, share(), faults)
                 row += size
 
@@ -163,6 +165,15 @@ class _Blocks:
             return None
         cells = {column: table[str(column)].combine_chunks() for column in columns}
         return cells if self.width <= self.header_width or self._ends_bare(block) else None
+
+    def _ends_inside_number(self, block: str) -> bool:
+        """Whether the last line has no line end, and fewer decimals than the fixed number of those before it."""
+        *whole, last = (line.rpartition(self.separator)[2] for line in block[-20_000:].split("\n")[1:] or [""])
+        decimals = {len(match[1]) if (match := re.fullmatch(r" *-?\d+[.,](\d+)", cell)) else 0 for cell in whole}
+        cut = re.fullmatch(r" *-?\d+(?:[.,](\d*))?", last)
+        # Writers that leave off the zeros after the point never write one there.
+        fixed = len(decimals) == 1 and any(cell.endswith("0") for cell in whole)
+        return bool(cut and fixed and len(cut[1] or "") < min(decimals))
 
     def _ends_bare(self, block: str) -> bool:
         """Whether the cells beyond the header are all empty."""

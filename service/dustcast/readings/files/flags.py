@@ -1,6 +1,7 @@
 """Finds the columns that say whether values can be used, and works out what their codes mean."""
 
 import re
+import unicodedata
 from collections import Counter
 from functools import cached_property
 
@@ -72,7 +73,9 @@ def _is_about(subject: str, header: str) -> bool:
 
 def _code(text: str) -> str:
     """Without the unit that some publishers put after a letter."""
-    return re.sub(r"^([a-z]\*?) +\S.*|^(-?\d+)\.0*$", r"\1\2", text[:100].strip().lower())
+    return re.sub(
+        r"^([a-z]\*?) +\S.*|^(-?\d+)\.0*$", r"\1\2", unicodedata.normalize("NFKC", text[:100]).strip(" .").lower()
+    )
 
 
 class Flag:

@@ -48,8 +48,10 @@ def find_heading(rows: Sequence[Row], options: ReadOptions) -> Heading | None:
     scores = {at: _score(headers_at(at), named) if _score(rows[at], named) else 0 for at in filled}
     at = max(filled, key=lambda at: (scores[at], filled[at], -at))
     headers, end = headers_at(at), at + 1
-    while end < min(len(rows), at + _HEADER_ROWS) and _continues_header(rows[end], rows[end + 1 :]):
-        headers, end = _qualified(headers, rows[end]), end + 1
+    for below in (below for below in filled if at < below < at + _HEADER_ROWS):
+        if not _continues_header(rows[below], rows[below + 1 :]):
+            break
+        headers, end = _qualified(headers, rows[below]), below + 1
     stations = _stations(headers, [*rows[at + 1 : end], *rows[:at][::-1][:_HEADER_ROWS]], rows[at - 1] if at else ())
     # Such a header labels its own row, and the column below it holds the times.
     if role_of(headers[0]) == "parameter" and _starts_with_date(rows[end:]):
@@ -141,7 +143,7 @@ def _qualified(headers: list[str], row: Row) -> list[str]:
     joined, group = [], ""
     for header, cell in zip(headers, [*row, *[""] * len(headers)], strict=False):
         group, below, measure = header or group, cell.strip().strip("[]-"), measure_of(header)
-        if label != "site" and (_is_statistic(below) or label == "duration") and measure_of(group):
+        if below and label != "site" and (_is_statistic(below) or label == "duration") and measure_of(group):
             header = f"{group} {below}"
         elif "time" in senses(below) - senses(header) and not (measure or role_of(below)):
             header = below

@@ -169,7 +169,10 @@ def _long_sources(sheet: Sheet, parameter: int, value: int, options: ReadOptions
             return []
     names = list(seen)
     codes = PARAMETER_CODES.get(compact(sheet.headers[parameter]), {})
-    measures = {place: measure_of(codes.get(name.strip().lstrip("0"), name)) for place, name in enumerate(names)}
+    measures = {
+        place: measure_of(codes.get(name.strip().lstrip("0").removesuffix(".0"), name))
+        for place, name in enumerate(names)
+    }
     unit_column = next(iter(find_role(sheet, "unit", options)), None)
     sources = []
     for channel in CHANNELS:

@@ -8,7 +8,10 @@ from dustcast.readings.files.options import DateOrder
 
 
 class Publisher(NamedTuple):
-    """`sign` is a pattern in the titles, the header and the first rows, whose cells are joined by commas."""
+    """`sign` is a pattern in the titles, the header and the first rows, whose cells are joined by commas.
+
+    Its case does not matter.
+    """
 
     name: str = ""
     sign: str = ""
@@ -57,19 +60,19 @@ _LCD = {"temperature": "°F", "wind_speed": "mph", "pressure": "inHg", "rainfall
 
 # The first that fits is used.
 PUBLISHERS = (
-    Publisher("PurpleAir files", r"(?i)pm2[._]5[^,]*(atm|cf_?1|_alt)", {"temperature": "°F"}),
-    Publisher("AirKorea files", r"측정(소|일).*\n.*\b(20\d{8}|20\d\d-\d\d-\d\d:\d\d)(,|\n)", _PPM, ending=True),
+    Publisher("PurpleAir files", r"pm2[._]5[^,]*(atm|cf_?1|_alt)", {"temperature": "°F"}),
+    Publisher("AirKorea files", r"(?s)측정(소|일).*\b(20\d{8}(\.0)?|20\d\d-\d\d-\d\d:\d\d)(,|\n)", _PPM, ending=True),
     Publisher("Korean stations", r"측정소|측정일|이산화질소|Measurement date,Station code", _PPM),
-    Publisher("Taiwan's stations", r"測站|測項|AMB_TEMP|(?i:datacreationdate)", _PPB | {"co": "ppm"}),
+    Publisher("Taiwan's stations", r"測站|測項|AMB_TEMP|datacreationdate", _PPB | {"co": "ppm"}),
     Publisher("Hong Kong's stations", r"\bFSP\b.*\bRSP\b", {"co": "10µg/m³"}),
     Publisher("PeMS files", r"Total Flow,Avg Occupancy,Avg Speed", {"speed": "mph", "occupancy": "fraction"}),
     Publisher("QuantAQ files", r"timestamp_local.*\bsn\b", _PPB),
     Publisher("sensor.community files", r"sensor_type,location,lat,lon", ahead=0),
-    Publisher("EEA files", r"(?i)samplingpoint,pollutant,start,end", ahead=1),
-    Publisher("OpenAQ's archive files", r"location_id,sensors?_id,location,datetime,", ending=True),
+    Publisher("EEA files", r"samplingpoint,pollutant,start,end", ahead=1),
+    Publisher("OpenAQ's archive files", r"(?m)^(?=.*location.?id)(?=.*sensors.?id).*\bdate.?time(,|$)", ending=True),
     Publisher(
         "UK-AIR files",
-        r"(?i)\(hourly measured\)|\b[vprn][ ,][um]gm-3",
+        r"\(hourly measured\)|\b[vprn][ ,][um]gm-3",
         ending=True,
         ahead=0,
         date_order="dmy",
@@ -77,7 +80,7 @@ PUBLISHERS = (
     ),
     Publisher("AirNow-Tech files", r"Site AQS,.*QC Code", valid="0 1 2 3"),
     Publisher("BAM monitors", r"\bBAM\b|Qtot", faults="[MILRNFPCT]", error_values=(985, 995, 9985, 9995)),
-    Publisher("DustTrak files", r"(?i)dusttrak|PM10 \[mg/m3\],TOTAL", headers={"TOTAL [mg/m3]": "TSP (mg/m3)"}),
+    Publisher("DustTrak files", r"dusttrak|PM10 \[mg/m3\],TOTAL", headers={"TOTAL [mg/m3]": "TSP (mg/m3)"}),
     Publisher("DWD files", r"STATIONS_ID,MESS_DATUM", headers=_DWD, ahead=0),
     Publisher("KNMI files", r"STN,YYYYMMDD", headers=_KNMI, ahead=0),
     Publisher("CMA files", r"Station_Id_[Cd],", headers=_CMA, ahead=0),
@@ -86,16 +89,16 @@ PUBLISHERS = (
     Publisher("NASA POWER files", r"YEAR,MO,DY,", headers=_POWER),
     Publisher("NOAA's local records", r"HourlyDryBulbTemperature(?s:.*)\n[^\n]*FM-1", _LCD),
     Publisher("Meteostat files", r"temp,dwpt,rhum,prcp", {"wind_speed": "km/h"}),
-    Publisher("German files", r"\bDatum,(Uhr)?[zZ]eit", date_order="dmy"),
+    Publisher("German files", r"\bDatum,(Uhr)?zeit", date_order="dmy"),
     Publisher("The World Air Quality Index's files", r"Specie,count,min,max,median", gives_index=True),
     Publisher(
         "The World Air Quality Index's files",
-        r"(?m)^date(,(pm25|pm10|o3|no2|so2|co|psi))+\n\d{4}/\d\d?/\d\d?(, \d*)+$"
-        r"|^date,pm25,pm10,o3,no2(,so2)?(,co)?\n([-\d/]{8,10}(, ?\d*)+\n)+\Z",
+        r"(?m)^date(,(pm25|pm10|o3|no2|so2|co|psi))+(,.*)?\n\d{4}/\d\d?/\d\d?(, +\d*)+(,[^\d\n]*)?$"
+        r"|^(?-i:date,pm25,pm10,o3,no2)(,so2)?(,co)?\n([-\d/]{8,10}(, *\d*)+\n)+(?![-\d/]{8,10},)",
         gives_index=True,
     ),
 )
 
 
 def recognise(opening: str) -> Publisher:
-    return next((publisher for publisher in PUBLISHERS if re.search(publisher.sign, opening)), Publisher())
+    return next((publisher for publisher in PUBLISHERS if re.search(publisher.sign, opening, re.I)), Publisher())

@@ -43,6 +43,7 @@ class Quantities:
             ]
             for source in layout.sources
         }
+        self._zone = options.timezone or settings.defaults.timezone or ""
         self._implied: dict[str, str] = {}
         self._told: dict[str, dict[str, None]] = {}
 
@@ -171,6 +172,8 @@ class Quantities:
             raise _unsure(source, f"the file also uses {min(telltales)}")
         if (self._layout.native and (self._layout.site or name != "temperature")) or not len(values):
             return channel.unit
+        if name == "speed" and re.match(f"{_FAHRENHEIT_ZONES}|Europe/London", self._zone):
+            raise _unsure(source, f"roads in {self._zone} are signed in mph")
         if name == "temperature" and 220 < middle < 330:
             return "K"
         if name == "co" and middle > 50 and "µg/m³" in (self._implied.get(gas) for gas in ("no2", "so2", "o3")):
@@ -188,7 +191,7 @@ class Quantities:
 
     def _seems_fahrenheit(self, values: Doubles) -> bool:
         """Whether they are too warm for °C, which takes less in the one country that uses °F."""
-        american = re.match(_FAHRENHEIT_ZONES, self._options.timezone or self._settings.defaults.timezone or "")
+        american = re.match(_FAHRENHEIT_ZONES, self._zone)
         middle, high = np.quantile(values, (0.5, 0.9), method="lower")
         return bool(middle > (30 if american else 44) or high > 52 or np.mean((values > 57) & (values < 80)) > 0.04)
 

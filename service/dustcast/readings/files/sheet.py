@@ -64,9 +64,8 @@ class Sheet:
     def opening(self) -> str:
         """The titles, the header and the first rows, as lines with commas."""
         first = (_shortened(as_text(cells[:_OPENING_ROWS])).to_pylist() for cells in self.sample.values())
-        return "\n".join(
-            [self.titles, *(",".join(row)[:2000] for row in (self.headers, *zip(*first, strict=True))), ""]
-        )
+        lines = (",".join(row)[:2000].rstrip(", ") for row in (self.headers, *zip(*first, strict=True)))
+        return "\n".join([self.titles, *filter(None, lines), ""])
 
     def label(self, columns: Sequence[int]) -> str:
         return " + ".join(repr(self.headers[column] or f"#{column + 1}") for column in columns)

@@ -135,7 +135,7 @@ class Timeline:
         return possible[0]
 
     def _check_order(self, rows: Rows, parts: Parts, walls: Doubles) -> None:
-        yearly = np.isin(np.abs(np.diff(walls)), (365 * DAY, 366 * DAY))
+        yearly = np.isin(np.abs(np.diff(np.where(np.isinf(walls), np.nan, walls))), (365 * DAY, 366 * DAY))
         if yearly.sum() > max(2, len(walls) / 2) and not self._options.date_order:
             raise DustcastError(
                 f"its rows would be a year apart ({rows.example(rows.kept, self._time.date)}); if its dates are "

@@ -154,6 +154,8 @@ def test_ids_that_look_alike_are_one_site(service):
     assert [site["id"] for site in service.http.get("/v1/sites").json()["sites"]] == ["café"]
     assert only_bucket(service, "café ")["volume"] == 4
     assert [lane["lane"] for lane in service.site("café ", "diagnostics").json()["lanes"]] == ["1"]
+    service.http.post("/v1/sites/café%20/rename", json={"to": " bay "}).raise_for_status()
+    assert [site["id"] for site in service.http.get("/v1/sites").json()["sites"]] == ["bay"]
 
 
 def test_the_quick_and_the_careful_parser_agree(service):

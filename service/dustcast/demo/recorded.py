@@ -88,7 +88,7 @@ def _step_of(times: np.ndarray) -> int:
 
 def _dusty_moment(panel: Panel, settings: Settings, now: float) -> Moment:
     """It has history before it and, if the data allows, the present time of day."""
-    targets, cleaned = settings.model.targets, health.clean(panel)
+    targets, cleaned = settings.model.targets_for(panel.values), health.clean(panel)
     levels = np.stack([cleaned.channel(target) for target in targets], axis=1)
     # The next bucket may close while the demo starts, so the dust should last for two.
     levels[..., :-1] = np.minimum(levels[..., :-1], np.nan_to_num(levels[..., 1:]))

@@ -41,8 +41,8 @@ def rename(runtime: Runtime, old: str, new: str, by: str, *, merge: bool = False
     with editing(runtime, by) as edits:
         if edits.renamed.get(old) == new:
             return
-        require_site(runtime, old)
-        if _checked(new) == old:
+        old = require_site(runtime, old)
+        if (new := _checked(new)) == old:
             raise Invalid("the new id is the same as the old")
         if (owner := edits.renamed.get(new, old)) != old:
             raise Conflict(f"{new!r} is the old id of {owner!r}, whose devices may still send it; release it first")
@@ -84,7 +84,7 @@ def delete(runtime: Runtime, site: str, by: str) -> None:
     with editing(runtime, by, finishing=site) as edits:
         only_refused = runtime.rejections.of(_checked(site), runtime.clock())
         if site not in edits.deleting and site not in edits.sites and not only_refused:
-            require_site(runtime, site)
+            site = require_site(runtime, site)
         edits.deleting.add(site)
         store_edits(runtime, edits)
         _finish(runtime, edits, by)
@@ -93,7 +93,7 @@ def delete(runtime: Runtime, site: str, by: str) -> None:
 
 def set_retired(runtime: Runtime, site: str, retired: bool, by: str) -> None:
     with editing(runtime, by) as edits:
-        require_site(runtime, site)
+        site = require_site(runtime, site)
         limit = runtime.settings.limits.sites
         if not retired and edits.of(site).retired and len(runtime.roster.all()) >= limit:
             raise Conflict(f"there are already {limit:,} sites, which is the limit (limits.sites)")
@@ -106,7 +106,7 @@ def set_retired(runtime: Runtime, site: str, retired: bool, by: str) -> None:
 
 def set_maintenance(runtime: Runtime, site: str, maintenance: bool, by: str) -> None:
     with editing(runtime, by) as edits:
-        require_site(runtime, site)
+        site = require_site(runtime, site)
         edit = edits.of(site)
         # Only a difference from the configuration is kept, so that a later edit of the file is not ignored.
         edit.maintenance = None
@@ -119,7 +119,7 @@ def set_maintenance(runtime: Runtime, site: str, maintenance: bool, by: str) -> 
 def exclude(runtime: Runtime, site: str, exclusion: Exclusion, by: str) -> int:
     """Returns the exclusion's number. The readings stay, so `include` undoes it."""
     with editing(runtime, by) as edits:
-        require_site(runtime, site)
+        site = require_site(runtime, site)
         own = runtime.settings.site(site)
         _check_exclusion(site, own, exclusion)
         number = _add(edits.of(site), exclusion)

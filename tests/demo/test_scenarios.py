@@ -65,8 +65,10 @@ def test_dates_in_the_settings_are_moved_with_the_data():
 
 def test_clean_hourly_files_get_their_own_step_and_a_lower_threshold_that_is_announced(make_service):
     scenario = recorded(old_files(every=3600), Settings(), None, NOON + 30)
-    assert scenario.config["defaults"]["step_minutes"] == 60 and "the demo's threshold" in scenario.notes[0]
-    assert "exceedance" in {alert["kind"] for alert in play(make_service, scenario, NOON + 30, days=2).alerts()}
+    assert "the demo's threshold" in scenario.notes[0]
+    service = play(make_service, scenario, NOON + 30, days=2)
+    alert = next(alert for alert in service.alerts() if alert["kind"] == "exceedance")
+    assert service.runtime.settings.site(alert["site"]).step_minutes == 60
 
 
 def test_files_without_a_pollutant_are_refused():

@@ -146,7 +146,7 @@ class History:
         self._blobs.put(_checkpoint_name(shard), checkpoint.model_dump_json().encode())
 
     def latest_in(self, pending: Pending) -> Latest:
-        return merge_latest(pending.checkpoint.latest, *(latest_of(*change) for change in self._changes(pending, None)))
+        return merge_latest(pending.checkpoint.latest, *(latest_of(*change) for change in self.changes(pending, None)))
 
     def outdated(self, pending: Pending) -> pc.Expression | None:
         """Selects, if there are any, the stored buckets that a changed recipe replaces. Older ones have no raw left."""
@@ -162,7 +162,7 @@ class History:
         """Recomputes the buckets that pending readings fall in and that end within bounds, in parts of bounded size."""
         wanted = self.smoothed.selection(None, start, end)
         touched: dict[Grid, list[pa.Table]] = defaultdict(list)
-        for kind, table in self._changes(pending, sites, None if start is None else start - _LONGEST_EFFECT, end):
+        for kind, table in self.changes(pending, sites, None if start is None else start - _LONGEST_EFFECT, end):
             for grid, part in split_by_grid(table, pending.settings):
                 keys = touched_buckets(part, grid)
                 if kind == "traffic" and (counting := counters_in(keys, pending.settings)):
@@ -193,7 +193,7 @@ class History:
             [fresh.filter(~lacking), fuller(latest_rows(stored, ["site", "end"]), doubted, expired)]
         )
 
-    def _changes(
+    def changes(
         self, pending: Pending, sites: Collection[str] | None, start: int | None = None, end: int | None = None
     ) -> Iterator[tuple[Kind, pa.Table]]:
         """The site and time of each reading within the bounds whose bucket is out of date."""

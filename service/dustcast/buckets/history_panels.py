@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 from dustcast.buckets.corrections import correct_buckets
 from dustcast.buckets.history import History, by_own_names, smooth_sites
 from dustcast.buckets.panels import feeders, panels_of
+from dustcast.buckets.steps import steps_in
+from dustcast.settings.edits import with_steps
 from dustcast.settings.load import Settings
 from dustcast.store.windows import split_by_grid
 from dustcast_models.data.channels import KINDS, POLLUTANTS, Kind
@@ -35,8 +37,11 @@ def panels_from_readings(settings: Settings, chunks: Iterable[tuple[Kind, pa.Tab
     """Fused panels, not yet cleaned, of the sites that measure a pollutant: one for each step and time zone."""
     gathered: dict[Grid, dict[Kind, list[pa.Table]]] = {}
     aliases = settings.aliases()
-    for kind, table in chunks:
-        for grid, part in split_by_grid(by_own_names(table, aliases), settings):
+    named = [(kind, by_own_names(table, aliases)) for kind, table in chunks]
+    if air := [table for kind, table in named if kind == "air"]:
+        settings = with_steps(settings, steps_in(settings, pa.concat_tables(air)))
+    for kind, table in named:
+        for grid, part in split_by_grid(table, settings):
             gathered.setdefault(grid, {}).setdefault(kind, []).append(part)
     parts = [
         smooth_sites(settings, {kind: pa.concat_tables(tables[kind]) for kind in KINDS if kind in tables}, grid)

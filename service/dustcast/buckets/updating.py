@@ -1,7 +1,7 @@
 """Smooths a shard's new readings into the windows, and moves them from the log to the archive."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dustcast.buckets.checkpoints import SmoothingCheckpoint
 from dustcast.buckets.history import History, Pending
+from dustcast.buckets.steps import new_steps
 from dustcast.core.clock import Clock
 from dustcast.store.announcements import Announcements
 from dustcast.store.archive import FULL_ROWS, despite_compaction, sequence_at
@@ -30,6 +31,7 @@ class BucketUpdater:
     log: Log
     leases: Leases
     announcements: Announcements
+    keep_steps: Callable[[dict[str, int]], None]
     clock: Clock
 
     def update(self, shard: int, now: float) -> None:
@@ -53,6 +55,9 @@ class BucketUpdater:
     def _update(self, shard: int, now: float, present: bool) -> bool:
         history = self.history
         pending = _one_pass_of(history.pending(shard))
+        if steps := new_steps(history, pending):
+            self.keep_steps(steps)
+            pending = _one_pass_of(history.pending(shard))
         settings, layout = pending.settings, self.windows.layout(shard)
         usable = layout and layout.suits(settings, pending.checkpoint.generation, now) and not pending.reshaped
         if usable and not pending:

@@ -73,6 +73,7 @@ def replay(
     from dustcast.core.render.page import check_page_path
     from dustcast.core.render.table_files import format_of, write_tables
     from dustcast.operations.runtime import Runtime
+    from dustcast.settings.edits import with_steps
     from dustcast.store.service_settings import command_settings
     from dustcast_models.forecasters import forecaster_class
 
@@ -107,6 +108,7 @@ def replay(
     )
 
     panels = load_panels(runtime, (), reading, weather) if runtime else read_panels(settings, sources, reading, weather)
+    settings = with_steps(settings, {site: panel.grid.step_minutes for panel in panels for site in panel.sites})
     with show_progress() as progress:
         replayed = run_replay(settings, panels, request, progress)
     replay_report(replayed).publish(out)

@@ -42,8 +42,6 @@ def recorded(chunks: Iterable[tuple[Kind, pa.Table]], settings: Settings, step: 
         kind: pa.concat_tables([SCHEMAS[kind].empty_table(), *(t for k, t in read if k == kind)]) for kind in KINDS
     }
     times = {kind: seconds(table["time"]) for kind, table in tables.items()}
-    if step is None and all(site.step_minutes == 15 for site in (settings.defaults, *settings.sites.values())):
-        step = _step_of(times["air"])
     settings = on_grid(settings, step, None)
     panel = max(panels_from_readings(settings, read), key=lambda panel: len(panel.sites))
     grid, moment = panel.grid, _dusty_moment(panel, settings, now)
@@ -79,11 +77,6 @@ def _moved_settings(settings: Settings, shift: int) -> Table:
     sites = {site: moved(own) for site, own in settings.sites.items()}
     fleet = {"fleet": written(settings.fleet)} if settings.fleet else {}
     return {"defaults": moved(settings.defaults), "sites": sites, "model": written(settings.model)} | fleet
-
-
-def _step_of(times: np.ndarray) -> int:
-    gaps = np.diff(np.unique(times))
-    return max(step for step in LOOKBACK if step == 15 or (len(gaps) and np.median(gaps) >= 55 * step))
 
 
 def _dusty_moment(panel: Panel, settings: Settings, now: float) -> Moment:

@@ -54,6 +54,8 @@ def run_cycle(runtime: Runtime, shards: Sequence[int] = range(SHARDS), patience:
     shared, counts = (stage(job, [{"shard": shard, "now": now} for shard in shards]) for job in ("share", "forecast"))
     results = {f"shard {shard}": own for shard, *own in zip(shards, updated, shared, counts, strict=True)}
     results[_ENDING] = stage("finish", [{}])
+    # A site's step may have changed.
+    runtime.current.reload()
     seconds = time.monotonic() - began
     errors = {part: each for part, own in results.items() for each in reversed(own) if isinstance(each, JobError)}
     runtime.stats.set({("cycle_part_failed", part): int(part in errors) for part in results})

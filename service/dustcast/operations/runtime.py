@@ -49,7 +49,7 @@ from dustcast.store.routes import RouteStore
 from dustcast.store.service_settings import command_settings
 from dustcast.store.sessions import Sessions
 from dustcast.store.shares import Shares
-from dustcast.store.site_edits import SiteEditStore
+from dustcast.store.site_edits import LEASE, SiteEditStore
 from dustcast.store.skill import SkillStore
 from dustcast.store.states import StateStore
 from dustcast.store.stats import Stats
@@ -85,7 +85,7 @@ class Runtime:
         self.jobs, self.leases, self.stats, self.sessions = Jobs(db), Leases(db), Stats(db), Sessions(db)
 
         self.bucket_updater = BucketUpdater(
-            self.history, self.windows, self.roster, self.log, self.leases, announcements, clock
+            self.history, self.windows, self.roster, self.log, self.leases, announcements, self._keep_steps, clock
         )
         self.weather_poller = Poller(self.weather, self.polls, self.stats, self.leases, current, clock)
         self.training_history = TrainingHistory(self.history, self.weather, self.log, announcements, clock)
@@ -184,6 +184,14 @@ class Runtime:
 
     def serving_models(self, device: str) -> ServingModels:
         return ServingModels(self.registry, self.stats, self.clock, device)
+
+    def _keep_steps(self, steps: dict[str, int]) -> None:
+        # An edit may be waiting for the caller's shard, so this gives way. The site's next reading brings it back.
+        with suppress(DustcastError), self.leases.hold(LEASE, wait=2):
+            edits = self.site_edits.load()
+            edits.steps |= steps
+            self.site_edits.save(edits)
+        self.current.reload()
 
     def _read_tail(self, shard: int) -> Tail:
         return self._abandoned_tails[shard] if self._private_redis_stopped else self.log.tail(shard)

@@ -12,6 +12,7 @@ from dustcast_models.health.past import age, shifted, value_at_latest
 # A sensor that has just misbehaved is not yet trusted with a truck.
 DISTRUST_MINUTES = 60
 _SLOWEST_REPORTS_SECONDS = 6 * 3600
+_HOURLY_SILENCE_SECONDS = 3 * 3600
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ def read_sensor(points: DecisionPoints, pollutant: str) -> Sensor:
     heard, column = since <= columns, np.maximum(columns - since, 0)
     quiet_for = points.now - last_heard(panel, panel.ends[column])
     usual = np.minimum((_usual_gap(ages, rows, column) + 1) * panel.grid.step_seconds, _SLOWEST_REPORTS_SECONDS)
+    # Until its third reading, a site that sets no step may turn out to be hourly.
+    new = (np.count_nonzero(~np.isnan(raw), axis=1)[rows] < 3) & (panel.channel("air_count")[rows, column] == 1)
+    usual = np.maximum(usual, new * points.setting(lambda site: site.step_follows_data) * _HOURLY_SILENCE_SECONDS)
     silent = heard & (quiet_for > np.maximum(points.setting(lambda site: site.stale_after_seconds), usual))
     level = np.where(heard & ~silent, values[rows, column], np.float32(np.nan))
     distrust = max(DISTRUST_MINUTES // panel.grid.step_minutes, 1)

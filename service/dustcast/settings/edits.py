@@ -86,6 +86,8 @@ class Edits(BaseModel):
     renamed: dict[str, str] = {}
     merged: dict[str, Corrections] = {}
     deleting: set[str] = set()
+    # Those that sites' readings have called for.
+    steps: dict[str, int] = {}
 
     def of(self, site: str) -> SiteEdit:
         return self.sites.setdefault(site, SiteEdit())
@@ -110,9 +112,19 @@ class Edits(BaseModel):
             change(site, retired=True)
         if self.renamed:
             sites = {site: self._fed_by_new_names(own) for site, own in sites.items()}
-        return settings.model_copy(update={"sites": sites, "defaults": self._fed_by_new_names(settings.defaults)})
+        edited = settings.model_copy(update={"sites": sites, "defaults": self._fed_by_new_names(settings.defaults)})
+        return with_steps(edited, self.steps)
 
     def _fed_by_new_names(self, own: SiteSettings) -> SiteSettings:
         feeds = {feed: names for feed in FEEDS if (names := getattr(own, feed)) and self.renamed.keys() & names}
         changes = {feed: tuple(self.renamed.get(name, name) for name in names) for feed, names in feeds.items()}
         return own.model_copy(update=changes) if changes else own
+
+
+def with_steps(settings: Settings, steps: Mapping[str, int]) -> Settings:
+    """A site whose step is set keeps it. The many sites that have no settings of their own share one copy."""
+    plain, sites = {step: settings.defaults.following(step) for step in set(steps.values())}, dict(settings.sites)
+    for site, step in steps.items():
+        if (own := settings.site(site)).step_follows_data and step != own.step_minutes:
+            sites[site] = plain[step] if own is settings.defaults else own.following(step)
+    return settings.model_copy(update={"sites": sites})

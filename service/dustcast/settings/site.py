@@ -33,8 +33,8 @@ class SiteSettings(DispatchRules, DeviceRules, Position):
     """An IANA name such as `Asia/Shanghai`. It is used for times without an offset, for daily patterns and in messages.
     Without it, readings with such times are refused, and the rest is in UTC."""
     step_minutes: Literal[15, 60, 1440] = 15
-    """The length of the site's buckets. Use 60 or 1440 for a site that reports hourly or daily. If it changes, the
-    site's buckets are made again from its readings."""
+    """The length of the site's buckets. Unless it is set, it becomes 60 or 1440 for a site that reports hourly or
+    daily. If it changes, the site's buckets are made again from its readings."""
     traffic_from: tuple[SiteId, ...] | None = None
     """The sites whose traffic this site uses, by default its own. Counts from several are summed, and other channels
     are averaged. To keep its own as well, name the site too."""
@@ -75,6 +75,16 @@ class SiteSettings(DispatchRules, DeviceRules, Position):
     def stale_after_seconds(self) -> int:
         """Silence that makes the site stale. A coarse site stamps a period's start and reports after its end."""
         return 60 * (self.stale_after_minutes + (2 * self.step_minutes if self.step_minutes > 15 else 0))
+
+    @property
+    def step_follows_data(self) -> bool:
+        return "step_minutes" not in self.model_fields_set
+
+    def following(self, step_minutes: int) -> Self:
+        """With the step that the site's data calls for, which goes on following it."""
+        changed = self.model_copy(update={"step_minutes": step_minutes})
+        changed.model_fields_set.discard("step_minutes")
+        return changed
 
     @property
     def grid(self) -> Grid:

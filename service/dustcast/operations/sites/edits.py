@@ -51,6 +51,8 @@ def rename(runtime: Runtime, old: str, new: str, by: str, *, merge: bool = False
         merging = new not in edits.renamed and exists(runtime, new)
         if merging and not merge:
             raise Conflict(f"there is already a site {new!r}; ask to merge the two, which cannot be undone")
+        if (step := edits.steps.pop(old, None)) and not merging:
+            edits.steps[new] = step
         moved = edits.sites.pop(old, SiteEdit())
         if merging:
             _note_merge(runtime.settings, edits, old, new)
@@ -176,6 +178,7 @@ def _finish(runtime: Runtime, edits: Edits, by: str) -> None:
         move(runtime, site, None, by)
         edits.deleting.remove(site)
         edits.sites.pop(site, None)
+        edits.steps.pop(site, None)
         edits.renamed = {old: new for old, new in edits.renamed.items() if new != site}
         edits.merged = {old: own for old, own in edits.merged.items() if old in edits.renamed}
         store_edits(runtime, edits)

@@ -16,6 +16,9 @@ from dustcast_models.modelling.forecaster import Progress
 from dustcast_models.modelling.trainer import Schedule, Trained, asymmetric_loss, train_network
 
 FOLDS = 4
+# What a mixer learns from the first weeks is mostly their weather, so it counts for half after so many days' worth.
+_DAYS_TO_TRUST = 10
+_NOISE_DAYS = 200
 _BAND_STEPS = 200
 _BAND_SHRINKAGE = 0.15
 # A truth more than about seven times the median counts as seven times, so that one spike cannot steer the fit.
@@ -119,6 +122,9 @@ class Lesson:
             )
         )
 
+        # The more days there are, the harder they are to learn by heart.
+        noise = options.noise * float(np.clip(np.sqrt(_NOISE_DAYS / self.days), 0.5, 1.3))
+
         def loss(batch: Tensor) -> Tensor:
             tensors = self.tensors.pick(batch)
             series, static, outside = tensors[:3]
@@ -126,12 +132,15 @@ class Lesson:
                 # Whole channels go missing, so that a lost sensor is ordinary; noise stops days being learnt by heart.
                 kept = (torch.rand(len(batch), always + 1) > options.dropout).to(series)
                 kept[:, always] = 1
-                series = torch.addcmul(options.noise * torch.randn_like(series[0]), series, kept[:, of_series])
-                static = torch.addcmul(options.noise * torch.randn_like(static), static, kept[:, of_static])
-                outside = outside + options.noise * torch.randn_like(outside) * (outside != 0)
+                series = torch.addcmul(noise * torch.randn_like(series[0]), series, kept[:, of_series])
+                static = torch.addcmul(noise * torch.randn_like(static), static, kept[:, of_static])
+                outside = outside + noise * torch.randn_like(outside) * (outside != 0)
                 tensors = tensors._replace(series=series, static=static, outside=outside)
             return self.objective(start[batch] + mixer(tensors), batch)
 
         rates = options.learning_rate, options.weight_decay
         schedule = Schedule(options.max_steps, options.batch_size, *rates, check_every=50, patience=3, averaging=0.98)
-        return train_network(mixer, loss, split, schedule, progress)
+        trained = train_network(mixer, loss, split, schedule, progress)
+        with torch.no_grad():
+            mixer.output.weight *= self.days / (self.days + _DAYS_TO_TRUST)
+        return trained

@@ -164,7 +164,7 @@ class LinearHead:
             for name, weight in _MIXING.items():
                 prior[:, size + AROUND.index(name)] = weight * -np.expm1(-self.knots / 2) * np.exp(-self.knots / 48)
             for name, weight in _CLEANING.items():
-                prior[:, size + len(AROUND) + _WEATHER.index(name)] = weight * np.minimum(self.knots / 10, 1)
+                prior[:, size + len(AROUND) + _WEATHER.index(name)] = weight * np.minimum(self.knots / 10, 1) ** 1.5
         return prior
 
     def _ridge(self, shared: int, size: int, penalties: Sequence[Penalty]) -> Floats:

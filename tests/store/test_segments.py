@@ -2,6 +2,7 @@ import random
 from dataclasses import replace
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from dustcast.store.archive import Archive
@@ -25,6 +26,12 @@ def archive(blobs):
     return Archive(blobs, "air", SCHEMAS["air"], "time")
 
 
+def without_checksums(data):
+    sink, options = pa.BufferOutputStream(), {"write_statistics": ["site", "time"], "store_schema": False}
+    pq.write_table(pq.read_table(pa.BufferReader(data)), sink, compression="zstd", use_dictionary=["site"], **options)
+    return sink.getvalue().to_pybytes()
+
+
 def mutated(data, chance):
     at, length = chance.randrange(len(data)), chance.choice([1, 1, 4, 300])
     return chance.choice(
@@ -44,9 +51,10 @@ def test_any_damage_gives_sound_rows_or_sets_the_segment_aside(tmp_path, blobs, 
     chance, segment = random.Random(0), archive.append(0, TABLE, 7)
     sound = blobs.get(f"{FOLDER}/{segment.name}")
     archive.delete(0, segment)
-    segment = segment if checksum else replace(segment, token="0")
-    name = f"{FOLDER}/{segment.name}"
-    for _ in range(pytestconfig.getoption("damaged_segments")):
+    sound = sound if checksum else without_checksums(sound)
+    for number in range(pytestconfig.getoption("damaged_segments")):
+        segment = segment if checksum else replace(segment, token=str(number))
+        name = f"{FOLDER}/{segment.name}"
         (tmp_path / name).write_bytes(data := mutated(sound, chance))
         table = archive.read(0, *chance.choice([(), (["a"], NOON, NOON + 3000)]))
         table.validate(full=True)
@@ -57,6 +65,7 @@ def test_any_damage_gives_sound_rows_or_sets_the_segment_aside(tmp_path, blobs, 
         elif checksum:
             assert table.drop_columns("sequence").equals(TABLE)
         assert not checksum or bool(segment.fault(data)) == (data != sound)
+        (tmp_path / name).unlink(missing_ok=True)
 
 
 def test_segments_from_before_a_column_was_added_are_read_and_merged(blobs, archive):

@@ -58,6 +58,8 @@ class Archive:
         self.name, self.time, self.kept, self.follows_site = name, time, kept, follows_site
         self.schema = schema.append(pa.field("sequence", pa.int64()))
         self._blobs = blobs
+        # To verify a segment with no checksum is to parse it, so that is done once.
+        self._parsed: set[Segment] = set()
         blobs.archives[name] = self
 
     def append(self, shard: int, table: pa.Table, sequence: int | None = None, source: str = "live") -> Segment:
@@ -96,6 +98,11 @@ class Archive:
         columns: list[str] | None = None,
     ) -> pa.Table:
         """Raises what `despite_compaction` looks for, if a segment is gone or damaged."""
+        if self._blobs.local:
+            # Arrow verifies only the pages, and much of a small file is footer. S3 has checksums of its own.
+            small = [segment for segment in segments if segment.small and segment not in self._parsed]
+            self._verify(shard, small)
+            self._parsed.update(segment for segment in small if not segment.checksum)
         paths = [self._blobs.path(self._name(shard, segment)) for segment in segments]
         files = ds.FileSystemDataset.from_paths(paths, self.schema, PARQUET, self._blobs.filesystem)
         try:

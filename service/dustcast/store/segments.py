@@ -50,6 +50,14 @@ class Segment:
     def imported(self) -> bool:
         return self.source not in ("live", "merged")
 
+    @property
+    def small(self) -> bool:
+        return self.rows <= _ROW_GROUP
+
+    @property
+    def checksum(self) -> str:
+        return self.token.partition("-")[2]
+
     def overlaps(self, start: float | None, end: float | None) -> bool:
         return (start is None or self.latest + 1 > start) and (end is None or self.earliest < end)
 
@@ -58,9 +66,11 @@ class Segment:
 
         Without a checksum, its archive's `schema` and `time` column let more be found.
         """
-        if checksum := self.token.partition("-")[2]:
-            return None if checksum == _checksum(data) else "its checksum is wrong"
+        if self.checksum:
+            return None if self.checksum == _checksum(data) else "its checksum is wrong"
         try:
+            # First, because Arrow's scanner can hang on a file that its plain reader refuses.
+            pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read(use_threads=False)
             file = PARQUET.make_fragment(pa.py_buffer(data))
             # The filter has the file's statistics read too.
             table = file.to_table(schema, filter=(pc.field("site") >= "") & pc.field(time).is_valid())

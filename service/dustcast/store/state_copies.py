@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dustcast.core.clock import utc
-from dustcast.store.archive import Archive, latest_rows
+from dustcast.store.archive import Archive, despite_compaction, latest_rows
 from dustcast.store.blobs import Blobs
 from dustcast_models.data.readings import TIME
 
@@ -30,6 +31,9 @@ class StateCopies:
         latest = latest_rows(rows, ["site"]).to_pydict()
         states = {site: state for site, state in zip(latest["site"], latest["state"], strict=True) if state}
         return max(latest["sequence"], default=0), states
+
+    def forget(self, shard: int, site: str) -> None:
+        despite_compaction(lambda: self._archive.remove(shard, pc.field("site") == site))
 
     def renew(self, shard: int, whole: Callable[[], tuple[int, dict[str, bytes]]]) -> None:
         """Once there are many segments, puts one with the whole shard in their place."""

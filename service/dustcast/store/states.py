@@ -181,6 +181,7 @@ class StateStore:
         self.change(site, lambda _site, _state: Outcome(None))
         self.past_passes.file(shard_of(site))
         self.past_alerts.forget(site)
+        self._copies.forget(shard_of(site), site)
 
     def _keep(self, shard: int, serial: int, states: Mapping[str, bytes]) -> None:
         """Puts what has just been written where it outlives Redis. A full disk must cost no alert."""

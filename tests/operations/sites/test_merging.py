@@ -1,3 +1,4 @@
+import msgspec
 import pytest
 
 from dustcast.core.clock import iso
@@ -5,7 +6,8 @@ from dustcast.core.errors import Conflict
 from dustcast.operations.sites import edits
 from dustcast.server.upkeep import tidy
 from dustcast.settings.devices import Exclusion
-from dustcast.store.db import shard_of
+from dustcast.store.db import SHARDS, shard_of
+from dustcast.store.snapshot import dump_keys
 from tests.support.service import NOON
 from tests.support.stored import archived, values
 
@@ -69,3 +71,23 @@ def test_an_old_id_is_given_to_no_other_site_until_it_is_released(make_runtime):
     edits.release(runtime, "typo", "me")
     edits.rename(runtime, "good", "typo", "me")
     assert (values(runtime, site="b"), values(runtime, site="typo")) == ([10, 10], [30])
+
+
+@pytest.mark.parametrize("silenced", ["typo", "good"])
+def test_a_silence_stays_with_its_own_site_in_a_merge(service, silenced):
+    runtime = two_sites(service.runtime)
+    service.http.put(f"/v1/sites/{silenced}/silence", json={"minutes": 60, "reason": "works"}).raise_for_status()
+    edits.rename(runtime, "typo", "good", "me", merge=True)
+    assert bool(runtime.states.of("good").silence) == (silenced == "good")
+
+
+def test_no_store_is_forgotten_when_a_site_is_deleted(service):
+    runtime = service.runtime
+    service.post([{"site": "to-go", "time": NOON - 300 * ago, "pm25": 80 + ago % 3, "odd": 1} for ago in range(1, 37)])
+    service.cycle()
+    edits.delete(runtime, "to-go", "me")
+    service.cycle()
+    keys = [key for dumped in dump_keys(runtime.db) for key in msgspec.msgpack.decode(dumped)]
+    assert [key for key, _, value in keys if "to-go" in str(value) and b"outbox" not in key] == []
+    for name, archive in runtime.blobs.archives.items():
+        assert not any("to-go" in str(archive.read(shard).to_pydict()) for shard in range(SHARDS)), name

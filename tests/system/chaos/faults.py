@@ -3,23 +3,30 @@
 It is called while a round is under way. It mends what an operator would have to, and asserts what is special to it.
 """
 
+import os
 import resource
 import socket
+import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import count
 
 import pandas as pd
 import pytest
 
+from dustcast.operations.backup import back_up
+from dustcast.operations.check import check
+from dustcast.operations.restore import restore
 from dustcast.server.upkeep import tidy
 from dustcast.settings.load import load_settings
 from dustcast.store.db import SHARDS, shard_key, shard_of
 from dustcast.store.outbox import events_key
 from dustcast_models.simulation import District
 from tests.support.deployment import COMMAND, descendants, dustcast
+from tests.support.monitoring import DEPLOY
 from tests.support.receiver import Reply
-from tests.support.servers import Process
+from tests.support.servers import Process, RedisServer, program
 from tests.support.service import ADMIN_KEY, NOON, eventually, runtime_for
 from tests.system.chaos.world import EVER
 
@@ -118,7 +125,73 @@ def tidy_twenty_years_ahead(world):
         tidy(runtime, shard, later)
 
 
+def _damage(world, pattern):
+    """Cuts a file short, and has it found by the service and then by `check`, whose result it gives."""
+    world.await_round()
+    path = world.chance.choice(sorted((world.folder / "data/archive/v1").glob(pattern)))
+    with suppress(FileNotFoundError):
+        os.truncate(path, world.chance.randrange(path.stat().st_size))
+    for site in world.sent:
+        assert world.api.buckets(site, **EVER)
+    world.insist("/v1/cycles")
+    return check(world.runtime, clear=True)[1]
+
+
+@long_fault
+def damage_buckets(world):
+    _damage(world, f"buckets/{shard_of(world.dusty[-1]):02}/*.parquet")
+
+
+@long_fault
+def damage_readings(world):
+    """Not the radar's, since lost readings could not make up for lost buckets."""
+    site = next(name for number in count() if shard_of(name := f"lost {number}") != shard_of("radar"))
+    world.insist("/v1/readings/traffic", [{"site": site, "time": world.clock() - 60, "volume": 7}])
+    world.insist("/v1/cycles")
+    _damage(world, f"traffic/{shard_of(site):02}/*.parquet")
+    assert world.api.buckets(site)[-1]["volume"] >= 7
+
+
+@long_fault
+def damage_a_checkpoint(world):
+    assert not _damage(world, "ledgers/*.json").lost
+
+
+@long_fault
+def move_the_archive(world):
+    archive = world.folder / "data/archive"
+    world.await_round()
+    world.api.buckets("radar")
+    archive.rename(world.folder / "moved")
+    assert world.api.http.get("/readyz").status_code == 503
+    time.sleep(1)
+    (world.folder / "moved").rename(archive)
+
+
+@long_fault
+def back_up_and_restore_on_valkey(world):
+    sent, folder = dict(world.sent), world.folder / world.new_site("restored")
+    back_up(world.runtime, world.folder / "city.zip")
+    with RedisServer(folder, program=program("valkey-server")) as valkey:
+        runtime = runtime_for(folder / "data", valkey.url, world.clock)
+        assert not restore(runtime, world.folder / "city.zip").lost
+        for site, readings in sent.items():
+            column = runtime.history.buckets([site])["volume" if site == "radar" else "air_count"]
+            assert sum(filter(None, column.to_pylist())) >= readings, site
+
+
 # Redis can be lost.
+
+
+@long_fault
+def tear_the_append_only_file(world):
+    """It starts again as in the shipped containers."""
+    world.redis.kill()
+    with max(world.redis.folder.glob("appendonlydir/*.incr.aof"), key=os.path.getmtime).open("ab") as file:
+        file.write(bytes(4096))
+    script = ["sh", DEPLOY / "kubernetes/start-redis.sh", world.redis.command[0], "--version"]
+    subprocess.run(script, cwd=world.redis.folder, check=True, capture_output=True)
+    world.redis.start()
 
 
 @long_fault

@@ -60,9 +60,12 @@ def _move_alerts(runtime: Runtime, old: str, new: str | None, by: str) -> None:
         return
     # The same ids on both sides are from an earlier attempt at this move.
     theirs, ours = ({alert.id for alert in runtime.alerts.open_alerts(site)} for site in (new, old))
-    if theirs - ours:
+    # A silence is its own site's: in a merge, neither does the source's spread nor is the target's lifted.
+    merging = old in runtime.site_edits.current().merged
+    replacing = not theirs - ours and not (merging and any(runtime.states.of(site).silence for site in (old, new)))
+    if not replacing:
         end_alerts(runtime, old, by, "the site was merged into another")
-    runtime.states.rename(old, new, with_state=not theirs - ours)
+    runtime.states.rename(old, new, with_state=replacing)
 
 
 def _move_history(runtime: Runtime, old: str, new: str | None) -> None:

@@ -73,6 +73,9 @@ SAME = {
     ),
     "some hours, under a title": across("PM2.5 (µg/m³)\nDate", "2024-03-13", [f"0{n}:00" for n in range(1, 7)], 1),
     "a title names the value": table("Hourly PM2.5 at the yard\nTime,Conc (mg/m3),RH", "{t},0.0{v},40"),
+    "a title names the mean": table("PM2.5 by hour\nTime,Average,Max,Count", "{t},{v},90,60"),
+    "periods that are times": table("Date,Period,Air Quality PM2.5,Status", "2024-03-13,{h}:00:00,{v},In service")
+    + "2024-03-13,01:00:00,,\n",
     "labelled rows below": table("Time,PM2.5\nMethod,BAM\nUnits,mg/m3\nHeight,3", "{t},0.0{v}"),
     "seconds since a start": table("Start:,2024-03-13 02:00\n\nElapsed (h),PM2.5", "", 2, "0,11", "1,12", "2,13"),
     "a clock since a start": table(

@@ -1,6 +1,7 @@
 """Finds the rows that average over a longer period than others of their series, such as a day's among its hours."""
 
 import re
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,7 @@ from dustcast.readings.files.sheet import Chunk, distinct
 from dustcast.readings.files.time_text import DAY, HOUR, MINUTE, parse_times
 from dustcast.readings.files.vocabulary import ZONE_HOURS
 
+_MOST_LENGTHS = 8
 _LENGTHS = (
     (r"min|分钟|분|(?<=\d)m\b", MINUTE),
     (r"h(?:ou)?r|(?<![a-z])h\b|(?<=\d)h\b|小时|时均|시간", HOUR),
@@ -30,12 +32,18 @@ _BARE = {**dict.fromkeys(("1", "60", "3600"), HOUR), **dict.fromkeys(("24", "144
 class Durations:
     """A row's length is in a column of its own, or lies between its start and its end."""
 
-    def __init__(self, identities: Identities, options: ReadOptions) -> None:
+    def __init__(self, identities: Identities, times: Collection[int], options: ReadOptions) -> None:
         self._identities, self._sheet = identities, identities.layout.sheet
         kinds = [senses(header) for header in self._sheet.headers]
         bounds = [[column for column, own in enumerate(kinds) if bound in own][:1] for bound in ("start", "end")]
         given = "duration" in options.columns or not all(bounds)
-        self.columns = find_role(self._sheet, "duration", options)[:1] or ([] if given else bounds[0] + bounds[1])
+        # A "period" with many values is a row's place in the day.
+        own = [
+            column
+            for column in find_role(self._sheet, "duration", options)[:1]
+            if column not in times and len(distinct(self._sheet.sample[column]).texts) <= _MOST_LENGTHS
+        ]
+        self.columns = own or ([] if given else bounds[0] + bounds[1])
 
     def longer(self, chunk: Chunk) -> Mask:
         lengths = self._lengths(chunk)

@@ -48,7 +48,7 @@ def find_flags(sheet: Sheet, values: list[int], options: ReadOptions) -> dict[in
 
 
 def is_fault_column(sheet: Sheet, column: int) -> bool:
-    return bool(sheet.publisher.faults and re.fullmatch(sheet.publisher.faults, sheet.headers[column]))
+    return bool(sheet.publisher.faults and re.fullmatch(sheet.publisher.faults, sheet.headers[column], re.I))
 
 
 def _subject(sheet: Sheet, column: int) -> str | None:
@@ -56,7 +56,7 @@ def _subject(sheet: Sheet, column: int) -> str | None:
     header = sheet.headers[column]
     if is_fault_column(sheet, column):
         return ""
-    if not senses(header).intersection(FLAG_SENSES) or words(header)[:2] == ("air", "quality"):
+    if not senses(header).intersection(FLAG_SENSES):
         return None
     codes = {_code(text) for text in distinct(sheet.sample[column]).texts}
     if len(codes) > _MOST_CODES or any(re.search(rf"\d[-/.:]\d|{CATEGORIES}", code) for code in codes):

@@ -8,7 +8,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dustcast.readings.files.flags import find_flags, is_fault_column
-from dustcast.readings.files.headers import Measure, best_of, compact, measure_of, role_of, stated_unit, take_unit
+from dustcast.readings.files.headers import (
+    Measure,
+    best_of,
+    compact,
+    measure_of,
+    role_of,
+    senses,
+    stated_unit,
+    take_unit,
+)
 from dustcast.readings.files.numbers import NumberReader
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.pollutants import check_pollutants, titled_measure
@@ -90,11 +99,18 @@ def _find_sources(sheet: Sheet, options: ReadOptions) -> tuple[Sheet, list[Sourc
     if parameter and value and (sources := _long_sources(sheet, parameter[0], value[0], options)):
         return sheet, sources
     sources, titled = _wide_sources(sheet, options), None if parameter else titled_measure(sheet)
-    if titled and value and all(source.channel not in POLLUTANTS and source.column != value[0] for source in sources):
+    if titled and not value:
+        value = [column for column, header in enumerate(sheet.headers) if senses(header) == {"plain"}]
+    if (
+        titled
+        and len(value) == 1
+        and all(source.channel not in POLLUTANTS and source.column != value[0] for source in sources)
+    ):
         header, measure = sheet.headers[value[0]], measure_of(titled)
         if measure and measure.channel not in (*options.columns, *(source.channel for source in sources)):
             sheet.notes.append(f"the title says that {header!r} is {measure.channel}")
             unit = take_unit(header)[1] or measure.unit
+            sources = [each for each in sources if each.channel in FIELDS["air"] or re.search(TRAFFIC, each.name)]
             sources.append(Source(measure.channel, value[0], header, unit, unit_column_of(sheet, value[0])))
     spread = (parameter or titled) and not (value or sources or find_role(sheet, "site", options))
     if spread and (long := by_site(sheet, titled or "value")):

@@ -34,7 +34,7 @@ class TableReader:
         self._options, self._report = options, report
         self._timeline = Timeline(time, identities, options, settings, report)
         self._quantities = Quantities(self._layout, options, settings, report)
-        self._durations = Durations(identities, options)
+        self._durations = Durations(identities, time.columns, options)
         self._columns = sorted({*self._layout.columns, *time.needed, *self._durations.columns})
 
     def read(self, now: float) -> Iterator[tuple[Kind, pa.Table, float]]:

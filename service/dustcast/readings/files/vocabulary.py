@@ -111,7 +111,8 @@ WORDS = {
     "preferred": "atm env ambient amb outdoor outside external 环境 室外",
     "second best": "cf1 alt rolling moving running nowcast modelled modeled model slot high low sealevel msl a b 滑动 "
     "海平面 해면",
-    "plain": "mc hourly daily mean avg average measured measurement concentration conc mass particulate particulates "
+    "plain": "mc airquality "
+    "hourly daily mean avg average measured measurement concentration conc mass particulate particulates "
     "matter particles value level air relative rel current total of in the per barometric atmospheric station global "
     "met conditions stp resultant scalar principal reading rate sample observation observed recorded data number 统计 "
     "记录 发布 更新 집계 浓度 平均 均值 小时 日均 相对 空气 大气 监测 数据 采集 观测 值 농도 평균 상대 측정 관측 대기 "
@@ -119,7 +120,7 @@ WORDS = {
     # These rule a column out only next to a weather channel's name, since they also occur in stations' names.
     "elsewhere": "heat soil water road surface ground board box case rack shelter cabinet enclosure room pump inlet",
     # The kinds of column that say whether values can be used.
-    "validity": "validity valid isvalid ok usable pass passed 有效 有效性 是否有效 유효",
+    "validity": "validity valid isvalid usable passed 有效 有效性 是否有效 유효",
     "fault": "invalid isinvalid error errors err fault faults flagged 故障 无效",
     "flag": "flag flags qc qa qaqc qcflag 标记 标识 标志 标志位 质控 플래그",
     "status": "status quality 状态 상태",
@@ -192,7 +193,8 @@ TRAFFIC = (
 GOOD_FLAGS = (
     r"v|ok(ay)?|good|valid(ated)?|normal|pass(ed)?|(un|not )?(verified|ratified|validated|checked)|provisional|final"
     r"|preliminary|approved|accepted|measured|measuring|sampling|sample|online|active|running|calibrated|.*ready|none"
-    r"|raw|no (error|fault|flag|alarm)s?|-+|正常|有效|在线|合格|.*审核|超标|无|无(故障|异常)|정상|유효"
+    r"|raw|uncalibrated|in (service|operation|use)"
+    r"|no (error|fault|flag|alarm)s?|-+|正常|有效|在线|合格|.*审核|超标|无|无(故障|异常)|정상|유효"
 )
 BAD_FLAGS = (
     r"in ?va?l|not valid|bad|fault|fail|err|calib|^cal$|maint|service|suspect|reject|missing|no ?data|offline|down|zero"

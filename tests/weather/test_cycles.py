@@ -76,9 +76,18 @@ def test_a_cycle_holds_by_the_providers_forecast_and_goes_on_when_it_has_run_out
     holds, page, metrics = cycle()
     assert holds == ["rain"] and 'href="https://open-meteo.com/"' in page and "is failing" not in page
     assert "NW 5</td>" in page and 'bad">3.0</td>' in page
-    assert "weather_provider_up 1" in metrics and 'weather_sites{status="current"} 1' in metrics
+    assert "weather_provider_up 1.0" in metrics and 'weather_sites{status="current"} 1' in metrics
 
     provider.fault, provider.clock.now = (503, {}, {}), provider.clock.now + 48 * HOUR
     holds, page, metrics = cycle()
     assert "rain" not in holds and "is failing (HTTP 503)" in page and "has run out for 1 site," in page
-    assert "weather_provider_up 0" in metrics and 'weather_sites{status="lapsed"} 1' in metrics
+    assert "weather_provider_up 0.0" in metrics and 'weather_sites{status="lapsed"} 1' in metrics
+
+
+def test_a_round_at_a_site_with_no_sensor_is_held_by_the_forecast(make_service):
+    service = make_service(sites={site: {"rounds": [{"hours": "13:00-15:00"}]} for site in ("icy", "mild")})
+    rows = hourly(NOON, NOON, "icy", temperature=[-2] * 30) + hourly(NOON, NOON, temperature=[9] * 30)
+    service.http.post("/v1/weather", json=rows).raise_for_status()
+    service.cycle()
+    passes = service.http.get("/v1/passes").json()["passes"]
+    assert {each["site"]: each["holds"] for each in passes} == {"icy": ["frost"], "mild": []}

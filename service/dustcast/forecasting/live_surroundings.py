@@ -52,9 +52,6 @@ class SurroundedPanels(LivePanels):
     def without_air(self, sites: tuple[str, ...]) -> Panel:
         return self.around(super().without_air(sites))
 
-    def without_air(self, sites: tuple[str, ...]) -> Panel:
-        return self.around(super().without_air(sites))
-
     def around(self, panel: Panel) -> Panel:
         oldest = panel.ends[-1] - max((self.settings.site(site).stale_after_seconds for site in panel.sites), default=0)
         try:

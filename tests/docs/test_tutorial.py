@@ -67,7 +67,7 @@ def test_the_install_step_names_targets_that_make_knows():
     assert set(make[1:]) <= set(rules)
 
 
-def test_the_tutorial_ends_with_an_alert_at_the_webhook_and_a_truck_on_its_way(clone):
+def test_the_tutorial_ends_with_an_alert_at_the_webhook_and_its_pass_done(clone):
     _install, *steps = blocks("sh")  # The test's own environment stands in for the installation.
 
     printed = run_in_shell(on_free_ports("\n".join(steps)), clone)
@@ -76,9 +76,10 @@ def test_the_tutorial_ends_with_an_alert_at_the_webhook_and_a_truck_on_its_way(c
     assert len(opened) == 1, printed
     alert, message = opened[0]
     assert message.startswith("moon-bay: PM10 went over the threshold")
-    assert "Send a water truck" in message
+    assert "Send truck-1 to arrive" in message
 
     header = blocks("text")[-1].splitlines()[0]
     visits = csv.DictReader(printed[printed.index(header) :].splitlines())
     passes = [(visit["truck"], visit["place"], visit["alert"]) for visit in visits if visit["kind"] == "pass"]
     assert ("truck-1", "moon-bay", alert) in passes, printed
+    assert re.search(r'"state":"done".*"evidence":"person","litres":1800', printed)

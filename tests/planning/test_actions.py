@@ -12,6 +12,13 @@ def test_an_alert_that_nobody_takes_up_is_escalated_once():
     assert len(Timeline().run(40, pm25=70).sent("escalated")) == 1
 
 
+def test_a_site_that_nobody_answers_for_is_escalated_once_a_day():
+    line = Timeline(step_minutes=60).run(3, pm25=70).run(6, pm25=15).run(3, pm25=70)
+    assert (len(line.sent("opened")), len(line.sent("escalated"))) == (2, 1)
+    line.act(actions.acknowledge, line.alert.id, Note(), "desk")
+    assert len(line.run(6, pm25=15).run(3, pm25=70).sent("escalated")) == 2
+
+
 def test_acknowledging_is_recorded_once_and_stops_escalation():
     line = Timeline().run(pm25=70)
     line.act(actions.acknowledge, line.alert.id, Note(note="on it"), "day desk")

@@ -53,7 +53,7 @@ Change = Literal[
 
 URGENCIES: tuple[Urgency, ...] = get_args(Urgency)
 HOLDS: tuple[Hold, ...] = get_args(Hold)
-# These begin and end with a message. The others only say why no pass is worth making, or possible, for the moment.
+# These stop even a pass that is fixed. The others say why no pass is worth making, or possible, for the moment.
 SAFETY_HOLDS: frozenset[Hold] = frozenset(("frost", "rain", "fog", "wind", "sensor_fault", "maintenance"))
 
 

@@ -62,6 +62,7 @@ class AlertEditor:
     def take_up(self, tracked: TrackedAlert) -> None:
         alert = tracked.alert
         alert.state, alert.acknowledged_at = "acknowledged", alert.acknowledged_at or self.time
+        self.state.unanswered_at = 0
 
     def owe(self, tracked: TrackedAlert, kind: EventType = "alert.updated") -> None:
         """The message is written once the plan is complete, so that it names the truck and the time."""

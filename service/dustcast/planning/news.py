@@ -4,14 +4,18 @@ from dustcast.planning.alert import SAFETY_HOLDS, Alert, Event, EventType, Hold,
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.messages import describe, describe_round
 from dustcast.planning.passes import Pass, PassEvent
-from dustcast.planning.state import Gist, TrackedAlert
+from dustcast.planning.state import TrackedAlert
+from dustcast_models.data.grid import DAY
 
 
 def send_news(editor: AlertEditor, tracked: TrackedAlert) -> None:
     """Sends at most one message for all that has happened, and an escalation if one is due."""
     alert, rules = tracked.alert, editor.rules
     passes = show_passes(editor, tracked)
-    if (tracked.told, _gist(tracked)) in (("dispatch", "held"), ("held", "dispatch")):
+    # A safety hold is news if it stops the pass that was announced, and so is its end, once a truck is to go.
+    if (_is_held(alert) and _told_pass_is_off(editor, tracked)) or (
+        tracked.told_held and alert.plan and not alert.tentative
+    ):
         editor.owe(tracked)
     if alert.dropped and not tracked.told_dropped:
         editor.owe(tracked, "alert.dropped")
@@ -19,11 +23,11 @@ def send_news(editor: AlertEditor, tracked: TrackedAlert) -> None:
         announce(editor, tracked, tracked.news)
     if not any(own.called for own in passes) or editor.state.silence:
         tracked.waiting_since = None
-    elif rules.escalate_after_minutes and alert.state == "open" and not alert.escalated_at:
+    elif rules.escalate_after_minutes and alert.state == "open" and not alert.escalated_at and not _chased(editor):
         tracked.waiting_since = tracked.waiting_since or editor.now
         # Cycles start a few seconds apart from one another, which must not cost a whole further cycle.
         if editor.now - tracked.waiting_since + 60 > 60 * rules.escalate_after_minutes:
-            alert.escalated_at = editor.time
+            alert.escalated_at, editor.state.unanswered_at = editor.time, editor.now
             editor.log(tracked, "escalated")
             announce(editor, tracked, "alert.escalated")
 
@@ -41,7 +45,7 @@ def announce(editor: AlertEditor, tracked: TrackedAlert, kind: EventType) -> Non
     alert.revision += 1
     refresh(editor, tracked)
     editor.events.append(Event(type=kind, timestamp=editor.time, data=alert.model_copy()))
-    tracked.news, tracked.announced, tracked.told, tracked.told_pass = None, True, _gist(tracked), alert.next_pass
+    tracked.news, tracked.announced, tracked.told_held, tracked.told_pass = None, True, _is_held(alert), alert.next_pass
     tracked.told_dropped |= alert.dropped
     alert.recall = alert.recall and alert.state == "resolved"
 
@@ -120,8 +124,13 @@ def _why_none(editor: AlertEditor, tracked: TrackedAlert, passes: list[Pass]) ->
     return ("road_wet",) if wet else ("next_cycle",)
 
 
-def _gist(tracked: TrackedAlert) -> Gist:
-    return "dispatch" if tracked.alert.plan else "idle" if SAFETY_HOLDS.isdisjoint(tracked.alert.holds) else "held"
+def _chased(editor: AlertEditor) -> bool:
+    """Whether the site was escalated within a day, and nobody has answered since. Asking again would only be noise."""
+    return editor.now - editor.state.unanswered_at < DAY
+
+
+def _is_held(alert: Alert) -> bool:
+    return not SAFETY_HOLDS.isdisjoint(alert.holds)
 
 
 def _told_pass_is_off(editor: AlertEditor, tracked: TrackedAlert) -> bool:

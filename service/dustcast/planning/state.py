@@ -9,8 +9,6 @@ from dustcast.planning.alert import Alert, EventType, Hold, Record
 from dustcast.planning.passes import Pass
 from dustcast.planning.signals import High
 
-Gist = Literal["dispatch", "held", "idle"]
-
 
 class TrackedAlert(BaseModel):
     """An alert with the planner's notes on it. One that a person ended stays a while, so that it can be reopened."""
@@ -25,7 +23,7 @@ class TrackedAlert(BaseModel):
 
     news: EventType | None = None  # a message that is owed
     announced: bool = False
-    told: Gist = "idle"  # what the latest message said
+    told_held: bool = False  # the latest message told of a safety hold
     told_pass: str | None = None  # the pass that it named
     told_dropped: bool = False
     waiting_since: float | None = None  # for an acknowledgement
@@ -43,6 +41,7 @@ class SiteState(BaseModel):
     cases: dict[str, TrackedAlert] = Field(default_factory=dict)  # "episode", "trouble", and a key for each job
     passes: list[Pass] = Field(default_factory=list)  # those that are open, and those of the last day
     silence: Silence | None = None
+    unanswered_at: float = 0  # the latest escalation, until someone takes up an alert
     decided_at: float = 0
     last_id: str = ""
     last_pass_id: str = ""

@@ -47,7 +47,7 @@ def _state(old: dict[str, Any], archived: Mapping[str, Pass]) -> SiteState:
         alert, notes = tracked.alert, old["cases"][slot]
         passes |= {own.id: own for own in (*_made(alert), *_planned(tracked, called=notes["called"] is not None))}
         tracked.holds = alert.holds
-        tracked.told = "dispatch" if alert.plan else "idle" if SAFETY_HOLDS.isdisjoint(alert.holds) else "held"
+        tracked.told_held = not SAFETY_HOLDS.isdisjoint(alert.holds)
         tracked.told_pass = planned_id(alert.id, alert.plan.passes[0]) if alert.plan else None
         tracked.news = "alert.updated" if notes["unsent"] else None
     state.passes = list(passes.values())

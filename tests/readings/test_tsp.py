@@ -7,6 +7,7 @@ from dustcast.settings.edits import SiteEdit
 from dustcast.store.db import shard_of
 from dustcast.store.log import log_key
 from dustcast_models.data.channels import CHANNELS
+from tests.support.console import signed_in
 from tests.support.service import NOON
 
 # These three share a shard.
@@ -39,6 +40,8 @@ def test_tsp_is_forecast_and_alerted_on_only_where_it_is_measured(make_service):
         index = service.site(site, "aqi", standard="cn").raise_for_status().json()
         assert "tsp" not in (*index["sub_indices"], *index["missing"])
     assert service.http.get("/v1/aqi").is_success
+    with signed_in(service.url) as console:
+        assert ">TSP <small>" in console.get("/").text
 
 
 def test_rows_logged_before_the_channel_existed_are_read_beside_later_ones(service):

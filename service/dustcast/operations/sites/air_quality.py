@@ -18,7 +18,7 @@ from dustcast_models.aqi import STANDARDS, StandardName
 from dustcast_models.aqi.panels import forecast_indices, measured_indices
 from dustcast_models.aqi.scales import Doubles
 from dustcast_models.aqi.standard import Indices
-from dustcast_models.data.channels import INDEX_POLLUTANTS
+from dustcast_models.data.channels import INDEX_POLLUTANTS, POLLUTANTS
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.reading_flags import PARTICLES
 from dustcast_models.modelling.forecaster import FORECAST_FIELDS
@@ -106,7 +106,7 @@ def highest_aqi(runtime: Runtime, standard: StandardName) -> HighestAqi:
 
 def sound_pollutants(panel: Panel) -> Panel:
     """The panel's pollutants alone, without their faulty values."""
-    kept = {name: panel.values[name] for name in (*INDEX_POLLUTANTS, "marks") if name in panel.values}
+    kept = {name: panel.values[name] for name in (*POLLUTANTS, "marks") if name in panel.values}
     return health.clean(replace(panel, values=kept))
 
 

@@ -67,7 +67,7 @@ def rejections(runtime: Opened, limit: Annotated[int, typer.Option(min=1)] = 50)
 
 
 @sites.command("import")
-@with_redis
+@with_runtime
 @reads_files
 def import_sites(
     runtime: Opened,
@@ -86,9 +86,12 @@ def import_sites(
     from dustcast.readings.files.site_table import read_site_table
 
     table = read_site_table(file, reading, runtime.settings, datum)
-    altered = configure(runtime, table.sites, _BY)
+    # The list may well come before the service's first start.
+    runtime.settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with runtime.redis_running():
+        altered = configure(runtime, table.sites, _BY)
     typer.echo("\n".join(printable(f"  {note}") for note in table.notes))
-    typer.echo(f"Sites read: {len(table.sites):,}. Changed: {len(altered):,}.")
+    typer.echo(f"Sites read: {len(table.sites):,}. Changed: {len(altered):,}, in {runtime.settings.data_dir}")
 
 
 @sites.command()

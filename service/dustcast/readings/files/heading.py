@@ -161,7 +161,8 @@ def _stations(headers: Row, around: Sequence[Row], above: Row) -> list[str]:
     for row in [*labelled, above] if repeated else labelled if role_of(headers[0]) == "parameter" else []:
         cells = ["", *(" ".join(cell.split()) for cell in row[1:]), *[""] * len(headers)][: len(headers)]
         # A merged cell has its text in its first column only.
-        names: list[str] = list(itertools.accumulate(cells, lambda left, cell: cell or left))
+        latest = ""
+        names = [latest := cell or latest for cell in cells]
         found = {names[column] for column in channels}
         unlike = row not in labelled and any(_has_values([name]) or "unknown" not in senses(name) for name in found)
         if len(found) > 1 and all(found) and not unlike:

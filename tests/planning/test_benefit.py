@@ -6,22 +6,25 @@ import pytest
 
 from dustcast.planning.benefit import choose_passes
 from dustcast.planning.decision_points import NO_FORECASTS, Ahead, gather_points
+from dustcast.planning.need import Need
 from dustcast.planning.signals import Signals
 from dustcast.settings.site import SiteSettings
 from dustcast_models.data.grid import DAY, Grid
 from dustcast_models.data.panel import Origins, Panel
+from dustcast_models.modelling.neighbours import with_neighbours
 from tests.support.service import NOON
 
 HOUR = 3600
 SOONEST = NOON + 1800
 
 
-def signal_of(median, spread=1.0, measured=15, step=15, **channels):
-    """At noon, after a day at `measured`. The outer quantiles are `spread` times above and below the median."""
-    grid, at = Grid(step), Origins(np.array([0]), np.array([95]))
-    values = {"pm25": measured + 0.01 * (np.arange(96) % 2)} | channels
-    values = {name: np.broadcast_to(np.float32(row), (1, 96)) for name, row in values.items()}
-    panel = Panel(("road",), grid, grid.last_closed(NOON) - 95, 96, values)
+def signal_of(median, spread=1.0, measured=15, step=15, around=()):
+    """At noon, after two weeks at `measured`. The outer quantiles are `spread` times above and below the median."""
+    grid, length = Grid(step), 14 * 1440 // step
+    levels = np.array([np.broadcast_to(level, length) for level in (measured, *around)])
+    values = {"pm25": (levels + 0.01 * (np.arange(length) % 2)).astype(np.float32)}
+    panel = Panel(tuple(map(str, range(len(levels)))), grid, grid.last_closed(NOON) + 1 - length, length, values)
+    panel, at = with_neighbours([panel], {}, ("pm25",))[0].take([0]), Origins(np.array([0]), np.array([length - 1]))
     ahead = NO_FORECASTS
     if median is not None:
         fields = np.outer([spread, 1 / spread, 1, spread], median)
@@ -77,6 +80,23 @@ def test_one_setting_trades_trips_against_cover():
     assert len(hours_of(signal, min_pass_value=0.1)) > 1
 
 
+def test_a_site_that_is_often_dusty_keeps_its_passes_for_its_worse_hours():
+    after_a_haze, after_clean_air = (np.r_[np.full(13 * 96, level), np.full(96, 60)] for level in (140, 15))
+    assert hours_of(signal_of(np.full(40, 60), measured=after_clean_air))[0] == 0.5
+    assert hours_of(signal_of(np.maximum(rise(5, 8, 160), 60), measured=after_a_haze)) == [5]
+
+
+def test_local_dust_ranks_above_regional_haze_and_both_get_a_pass():
+    local, haze = (signal_of(np.full(40, 80), measured=80, around=[level] * 3) for level in (20, 85))
+    assert (local.local_share, haze.local_share) == pytest.approx((0.75, 0), abs=0.01)
+    first, second = (choose_passes(signal, SiteSettings(), SOONEST, [])[0] for signal in (local, haze))
+    assert first.at == second.at and first.value > 3 * second.value
+
+
+def test_a_daily_sites_passes_are_spread_over_its_day():
+    assert hours_of(signal_of([90], measured=np.linspace(60, 90, 14), step=1440)) == [0.5, 6.5, 12.5, 18.5]
+
+
 def test_without_a_forecast_the_measured_level_is_acted_on():
     assert hours_of(signal_of(None, measured=90)) == [0.5]
 
@@ -86,7 +106,7 @@ def test_wishes_keep_the_sites_limits_whatever_is_booked():
     for _ in range(300):
         limit, rest = chance.randint(1, 6), chance.choice([15, 100, 120, 400])
         need = np.array([chance.random() ** 4 for _ in range(40)])
-        signal = SimpleNamespace(end=NOON, step=900, need=need, local_share=None)
+        signal = SimpleNamespace(end=NOON, step=900, need=Need(need, 0), local_share=None)
         booked = sorted(NOON + chance.uniform(-DAY, DAY / 2) for _ in range(chance.randint(0, limit)))
         rules = SiteSettings(daily_limit=limit, min_interval_minutes=rest, wet_minutes=chance.choice([60, 180]))
         wished = [wish.at for wish in choose_passes(signal, rules, SOONEST, booked)]

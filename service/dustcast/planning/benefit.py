@@ -14,7 +14,10 @@ from dustcast_models.data.grid import DAY
 # A pass may come at the soonest time, or any number of quarter-hours later. Those times are its slots.
 _SLOTS = DAY // QUARTER_SECONDS
 # A later pass counts for less: its dust is less certain, and it holds on to its share of the daily limit for longer.
-_DISCOUNT = np.exp(-np.arange(_SLOTS) / _SLOTS)
+_DISCOUNT = np.exp(-np.arange(_SLOTS) * QUARTER_SECONDS / (16 * 3600))
+# A site that is often dusty could use more passes than its daily limit allows. So a pass must also cover this share
+# of what one at a random time would have covered there lately.
+_USUAL_SHARE = 0.75
 # What covering regional haze counts for, beside the site's own dust. A truck can do little about it.
 _REGIONAL_WEIGHT = 0.25
 
@@ -41,7 +44,8 @@ def choose_passes(
     wet = math.ceil(60 * rules.wet_minutes / QUARTER_SECONDS)
     offsets = [(time - soonest) / QUARTER_SECONDS for time in booked]
     values = rules.priority * _covered(signal, soonest, offsets, wet)
-    gains = (values - rules.min_pass_value) * _DISCOUNT
+    usual = rules.priority * signal.need.usual_excess * rules.wet_minutes / 60
+    gains = (values - rules.min_pass_value - _USUAL_SHARE * usual) * _DISCOUNT
     if gains.max() <= 0:
         return []
     rest = 60 * rules.min_interval_minutes / QUARTER_SECONDS
@@ -55,14 +59,14 @@ def choose_passes(
     slots = _best_slots(gains, _room(offsets, rules.daily_limit), gap)
     share = 1 if signal.local_share is None else signal.local_share
     weight = _REGIONAL_WEIGHT + (1 - _REGIONAL_WEIGHT) * share
-    foreseen = [slot for slot in slots if slot < len(signal.need)]
+    foreseen = [slot for slot in slots if slot < len(signal.need.quarters)]
     return [Wish(soonest + slot * QUARTER_SECONDS, weight * float(values[slot])) for slot in foreseen]
 
 
 def _covered(signal: Signal, soonest: float, booked: Sequence[float], wet: int) -> np.ndarray:
     """For each slot, the need that a pass would meet and no booked one does. Beyond the forecast, its least goes on."""
-    need = np.full(1 + _SLOTS + wet, signal.need.min(), dtype=np.float64)
-    known = signal.need[max(round((soonest - signal.end) / QUARTER_SECONDS), 0) :][: len(need) - 1]
+    need = np.full(1 + _SLOTS + wet, signal.need.quarters.min(), dtype=np.float64)
+    known = signal.need.quarters[max(round((soonest - signal.end) / QUARTER_SECONDS), 0) :][: len(need) - 1]
     need[1 : 1 + len(known)] = known
     for slot in map(round, booked):
         need[_between(slot, slot + wet + 1)] = 0

@@ -40,7 +40,11 @@ class DecisionPoints:
     now: np.ndarray
     forecasts: dict[str, Floats]  # [fields, moments, leads] by pollutant; NaN where there is no forecast
     leads: int
-    earlier: Panel  # what came before `panel`
+    whole: Panel  # `panel` and all that came before it
+
+    @cached_property
+    def earlier(self) -> Panel:
+        return self.whole.between(0, self.whole.length - self.panel.length)
 
     @cached_property
     def ends(self) -> Ints:
@@ -90,9 +94,7 @@ def gather_points(
     reach = max(2 * panel.grid.steps_per_day, max(site.dynamic_n for site in rules) + DEPTH) + 1
     first = max(int(columns.min()) - reach, 0)
     recent = panel.between(first, panel.length)
-    return DecisionPoints(
-        recent, rules, Origins(at.rows, columns - first), now, forecasts, leads, panel.between(0, first)
-    )
+    return DecisionPoints(recent, rules, Origins(at.rows, columns - first), now, forecasts, leads, panel)
 
 
 def last_heard(panel: Panel, bucket_ends: np.ndarray) -> np.ndarray:

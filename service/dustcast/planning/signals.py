@@ -1,6 +1,5 @@
 """All that the rules find at one moment. The arrays are worked out for every moment; quiet ones cost nothing more."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,16 +8,14 @@ import numpy as np
 from dustcast.planning.alert import Basis
 from dustcast.planning.crossings import Crossing, find_crossings
 from dustcast.planning.decision_points import DecisionPoints
-from dustcast.planning.need import expected_need, local_shares
+from dustcast.planning.need import NO_NEED, Need, find_needs
 from dustcast.planning.sensors import read_sensor
 from dustcast.planning.weather import Weather, WeatherTable
 from dustcast.settings.dispatch import Rule
-from dustcast_models.data.arrays import Floats
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.reading_flags import PARTICLES
 
 SILENT = "silent"
-_NO_NEED = np.zeros(1, dtype=np.float32)
 
 
 class High(NamedTuple):
@@ -52,7 +49,7 @@ class Signal:
     trouble: dict[str, list[str]]  # what is wrong with each troubled pollutant's sensor
     trouble_since: float
     weather: Weather
-    need: Floats  # what a wet road would be worth in each quarter-hour from `end`
+    need: Need
     local_share: float | None  # of the dust, from 0 to 1; None with no neighbours
 
     def trusts(self, pollutant: str) -> bool:
@@ -85,8 +82,7 @@ class Signals:
         self._warm = (measured_warm | firing[:, 0] | (forecast_warm & soon).any(axis=1)).tolist()
         self._forecast_warm = np.asarray(forecast_warm.any(axis=1)).tolist()
         dusty = np.flatnonzero(np.logical_or(self._warm, self._forecast_warm) | self.eventful)
-        self._need = dict(zip(dusty.tolist(), expected_need(points, sensors, dusty), strict=True))
-        self._local_shares = local_shares(points, sensors).tolist()
+        self._needs = find_needs(points, sensors, dusty)
         self._crossings = [_Listed(crossing) for crossing in crossings]
         self._usable = {name: (~np.isnan(sensor.level)).tolist() for name, sensor in sensors.items()}
         self._trouble: dict[int, dict[str, list[str]]] = {}
@@ -101,7 +97,7 @@ class Signals:
                     self._trouble_since[moment] = min(since, self._trouble_since.get(moment, since))
 
     def __getitem__(self, moment: int) -> Signal:
-        end, step, share = self._ends[moment], self._step, self._local_shares[moment]
+        end, step = self._ends[moment], self._step
         fired = [crossing for crossing in self._crossings if crossing.first[moment] >= 0]
         onsets, measured, forecast = [], [], []
         for crossing in fired:
@@ -127,8 +123,7 @@ class Signals:
             self._trouble.get(moment, {}),
             self._trouble_since.get(moment, end),
             self._weather[moment],
-            self._need.get(moment, _NO_NEED),
-            None if math.isnan(share) else share,
+            *self._needs.get(moment, (NO_NEED, None)),
         )
 
 

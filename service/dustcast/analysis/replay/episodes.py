@@ -1,12 +1,10 @@
-"""The dust that really came, against which every way of sending trucks is scored. Faulty values do not count."""
+"""The episodes that really happened, against which every policy is scored."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dustcast.planning.need import CALM_SECONDS, MOST_EXCESS
-from dustcast.settings.site import SiteSettings
-from dustcast_models import health
+from dustcast.planning.need import CALM_SECONDS
 from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.panel import Panel
 
@@ -20,13 +18,6 @@ class Episodes(NamedTuple):
     def within(self, start: float, end: float) -> "Episodes":
         kept = (self.starts >= start) & (self.starts < end)
         return Episodes(self.starts[kept], self.ends[kept])
-
-
-def find_excess(panel: Panel, rules: SiteSettings) -> Floats:
-    """How far each bucket of one site's panel is over a fixed threshold, in multiples of that threshold."""
-    cleaned = health.clean(panel)
-    ratios = [cleaned.channel(name)[0] / np.float32(limit) for name, limit in rules.fixed_threshold.items()]
-    return np.asarray(np.nan_to_num(np.fmax.reduce(ratios) - 1).clip(0, MOST_EXCESS))
 
 
 def find_episodes(panel: Panel, excess: Floats) -> Episodes:

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from dustcast.analysis.replay.baselines import Baselines
-from dustcast.analysis.replay.episodes import find_episodes, find_excess
+from dustcast.analysis.replay.episodes import find_episodes
 from dustcast.analysis.replay.forecasts import Forecasts
 from dustcast.analysis.replay.record import Record, SiteHistory
 from dustcast.analysis.replay.scores import Score, score_record, total
@@ -17,6 +17,7 @@ from dustcast.analysis.replay.service import play
 from dustcast.analysis.replay.sweep import Trial, apply_trial
 from dustcast.core.clock import iso
 from dustcast.planning.fleet.travel import Roads
+from dustcast.planning.need import measured_excess
 from dustcast.settings.fleet import FleetSettings
 from dustcast.settings.load import Settings
 from dustcast_models.data.grid import DAY
@@ -54,7 +55,7 @@ class Study:
                         settings.site(site),
                         np.arange(measured[0], measured[-1] + 1),
                     )
-                    excess = find_excess(own, rules)
+                    excess = measured_excess(own, [rules])[0]
                     sites.append(SiteHistory(own, rules, columns, excess, find_episodes(own, excess)))
         if not sites:
             raise DustcastError(f"there is nothing to replay after {iso(start)}; choose an earlier --test-from")

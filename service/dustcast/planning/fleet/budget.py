@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from dustcast.planning.fleet.stops import Stop
 from dustcast.settings.fleet import FleetSettings
-from dustcast_models.data.grid import Grid
 
 
 class Spent(NamedTuple):
@@ -22,17 +23,15 @@ class Budget:
     def __init__(self, fleet: FleetSettings, timezone: str, now: float, spent: Spent) -> None:
         self._trips = math.inf if fleet.daily_trips is None else fleet.daily_trips
         self._litres = math.inf if fleet.daily_litres is None else fleet.daily_litres
-        self._days = Grid(1440, timezone)
-        self._spent = {int(self._days.index(now)): spent}
-        self._now = now
+        self._zone, self._now, self._spent = ZoneInfo(timezone), now, spent
 
     def affordable(self, stops: Iterable[Stop]) -> list[Stop]:
         """Those that fit, taken in order. A promise is kept even if the budget has since been cut."""
         if self._trips == self._litres == math.inf:
             return list(stops)
-        spent, kept = dict(self._spent), []
+        spent, kept = {self._midnight(self._now): self._spent}, []
         for stop in stops:
-            day = self._day(stop)
+            day = self._midnight(stop.due)
             trips, litres = spent.get(day, Spent())
             if stop.promised or (trips < self._trips and litres + stop.job.water_litres <= self._litres):
                 spent[day] = Spent(trips + 1, litres + stop.job.water_litres)
@@ -42,9 +41,12 @@ class Budget:
     def confine(self, stop: Stop) -> None:
         """Keeps a pass within the day that pays for it."""
         if not stop.promised and min(self._trips, self._litres) < math.inf:
-            day = self._day(stop)
-            stop.earliest = max(stop.earliest, int(self._days.start(day)))
-            stop.latest = min(stop.latest, int(self._days.end(day)) - 1)
+            day = self._midnight(stop.due)
+            stop.earliest = max(stop.earliest, int(day.timestamp()))
+            stop.latest = min(stop.latest, int((day + timedelta(days=1)).timestamp()) - 1)
 
-    def _day(self, stop: Stop) -> int:
-        return int(self._days.index(max(stop.due, self._now)))
+    def _midnight(self, time: float) -> datetime:
+        """The start of its day, or of today if it is past."""
+        return datetime.fromtimestamp(max(time, self._now), self._zone).replace(
+            hour=0, minute=0, second=0, microsecond=0, fold=0
+        )

@@ -44,8 +44,11 @@ class Place(BaseModel):
     longitude: float | None = None
 
     def __hash__(self) -> int:
-        # Planning looks places up very often, and pydantic's own hash is slow.
+        # Planning looks places up very often, and pydantic's own hash and comparison are slow.
         return hash(self.name)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Place) and self.__dict__ == other.__dict__
 
     @property
     def coordinates(self) -> tuple[float, float] | None:

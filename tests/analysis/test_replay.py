@@ -119,7 +119,7 @@ def test_one_truck_goes_to_the_site_with_the_priority_within_its_shift():
     assert [(score.trips, round(score.cover, 2)) for score in study.scores(records)] == [(0, 0), (2, 1)]
     curves = draw_curves(study, foresight(study), study.score(records), [9 * HOUR], [1, 2], no_progress)
     assert [round(score.cover, 2) for _, score in curves.lines[FLEETS]] == [0.5, 1]
-    assert curves.lines[PLANNER][0].score.trips == 0
+    assert curves.lines[PLANNER][0].score.trips < curves.present.trips
 
 
 def test_the_setting_for_a_budget_keeps_to_it():

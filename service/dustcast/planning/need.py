@@ -30,6 +30,8 @@ _LEVELS = np.r_[np.float32(1), (_EDGES[:-1] + _EDGES[1:]) / 2]
 # with the site's usual excess, which tells how large its episodes are.
 _ONSET_CREDIT, _ONSET_HOURS = 1, 2
 _USUAL_DAYS = 14
+# After very steady readings, a forecast can be surer than any sensor is. This is on the log scale.
+_LEAST_SPREAD = np.float32(0.1)
 # With no forecast the latest level is taken to persist, with these as its three quantiles.
 _PERSISTING = np.array([0.8, 1, 1.2], dtype=np.float32)[:, None, None]
 
@@ -86,6 +88,7 @@ def _expected(points: DecisionPoints, sensors: Mapping[str, Sensor], moments: In
         limit = _limits(points, name)[moments, None]
         offset = np.float32(log_offset(name))
         low, middle, high = np.log(_quantiles(points, name, sensor, moments) + offset)
+        low, high = np.minimum(low, middle - _LEAST_SPREAD), np.maximum(high, middle + _LEAST_SPREAD)
         # Pollutants rise together, so the likeliest to be over stands for them all.
         chances = np.fmax(chances, exceedance(low, middle, high, np.log(_LEVELS[:, None, None] * limit + offset)))
         was_over |= points.windows(sensor.values, calm)[moments] > limit

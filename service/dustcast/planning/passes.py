@@ -99,7 +99,7 @@ class Pass(Record):
         return not self.is_waiting and all(entry.change != "released" for entry in self.history)
 
     def is_routable(self, horizon: float) -> bool:
-        return self.is_open and not self.holds and self.earliest.timestamp() < horizon
+        return self.is_open and not self.holds and (self.earliest.timestamp() < horizon or not self.tentative)
 
     def awaits_route(self, horizon: float) -> bool:
         return self.truck is None and not self.no_truck and self.is_routable(horizon)

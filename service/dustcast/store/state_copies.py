@@ -35,9 +35,9 @@ class StateCopies:
     def forget(self, shard: int, site: str) -> None:
         despite_compaction(lambda: self._archive.remove(shard, pc.field("site") == site))
 
-    def renew(self, shard: int, whole: Callable[[], tuple[int, dict[str, bytes]]]) -> None:
-        """Once there are many segments, puts one with the whole shard in their place."""
-        if len(old := self._archive.segments(shard)) > _MOST_SEGMENTS:
+    def renew(self, shard: int, whole: Callable[[], tuple[int, dict[str, bytes]]], most: int = _MOST_SEGMENTS) -> None:
+        """Once there are more than `most` segments, puts one with the whole shard in their place."""
+        if len(old := self._archive.segments(shard)) > most:
             self.add(shard, *whole())
             for segment in old:
                 self._archive.delete(shard, segment)

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -181,22 +182,22 @@ class StateStore:
         self.change(site, lambda _site, _state: Outcome(None))
         self.past_passes.file(shard_of(site))
         self.past_alerts.forget(site)
+        self._copies.renew(shard_of(site), partial(self._whole, shard_of(site)), most=0)
         self._copies.forget(shard_of(site), site)
 
     def _keep(self, shard: int, serial: int, states: Mapping[str, bytes]) -> None:
         """Puts what has just been written where it outlives Redis. A full disk must cost no alert."""
-
-        def whole() -> tuple[int, dict[str, bytes]]:
-            # Read first, the number is never above that of a write which the states lack.
-            return int(self._db.client.get(_key(shard, _SERIAL)) or serial), self.held(shard)
-
         try:
             self.past_alerts.file(shard)
             self.past_passes.file(shard)
             self._copies.add(shard, serial, states)
-            self._copies.renew(shard, whole)
+            self._copies.renew(shard, partial(self._whole, shard))
         except OSError as error:
             log.error("alerts and passes are in Redis alone until the archive can be written: %s", error)
+
+    def _whole(self, shard: int) -> tuple[int, dict[str, bytes]]:
+        # Read first, the number is never above that of a write which the states lack.
+        return int(self._db.client.get(_key(shard, _SERIAL)) or 0), self.held(shard)
 
     def _recover(self, shards: Collection[int]) -> None:
         """Brings back what an emptied Redis has lost, and upgrades what release 0.1 left in it."""

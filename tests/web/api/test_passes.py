@@ -89,6 +89,13 @@ def test_a_dismissal_is_undone_and_the_alert_is_listed_once(service):
     assert [each["history"][-1]["note"] for each in service.alerts()] == ["again"]
 
 
+def test_a_round_at_a_site_with_no_sensor_is_held_by_the_frost_at_its_weather_mast(make_service):
+    service = make_service(sites={"street": {"weather_from": ["mast"], "rounds": [{"hours": "13:00-14:00"}]}})
+    service.post([{"site": "mast", "time": NOON - 60 * at, "temperature": -2 - at / 50} for at in range(1, 40)])
+    service.cycle()
+    assert [(own["alert"], own["holds"], own["tentative"]) for own in passes(service)] == [(None, ["frost"], True)]
+
+
 def test_the_demos_trucks_drive_to_their_passes_and_so_confirm_them(make_service):
     service = make_service(fleet=FLEET, sites=SITES)
     dusty(service, *SITES)

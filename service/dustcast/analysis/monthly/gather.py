@@ -77,14 +77,16 @@ def gather(runtime: Runtime, month: Month, sites: Collection[str] = (), progress
     return findings
 
 
-def _add_sites(runtime: Runtime, findings: Findings, grid: Grid, sites: Sequence[str], work: dict[str, Work]) -> None:
+def _add_sites(
+    runtime: Runtime, findings: Findings, grid: Grid, sites: Sequence[str], by_site: dict[str, Work]
+) -> None:
     month, targets = findings.month, findings.targets
     # The first forecasts were made up to a day before, and sensor health looks a day further.
     span = range(int(grid.index(month.start - 2 * DAY)), grid.last_closed(month.end) + 1)
     buckets = runtime.history.buckets(sites, int(grid.start(span.start)), month.end)
     measured = Panel.from_buckets(buckets, grid, sites, span)
     cleaned, limits = health.clean(measured), runtime.settings.thresholds(sites, targets)
-    passes = {site: [trip.time for trip in work[site].trips] for site in sites}
+    passes = {site: [trip.time for trip in by_site[site].trips] for site in sites}
     scorer = Scorer(cleaned, month, targets, limits, watered_buckets(measured, passes))
     stride = max(_ORIGINS_AT_ONCE // len(sites), 1) * grid.step_seconds
     for start in range(month.start - DAY, month.end, stride):
@@ -95,6 +97,6 @@ def _add_sites(runtime: Runtime, findings: Findings, grid: Grid, sites: Sequence
         place = target, grid.step_minutes
         findings.skill[place] = findings.skill.get(place, 0) + scorer.sums[:, number].sum(axis=0)
     for row, (site, air) in enumerate(zip(sites, air_of(measured, cleaned, month, targets, limits), strict=True)):
-        work = Work.of(work[site].opened, work[site].trips, month)
+        work = Work.of(by_site[site].opened, by_site[site].trips, month)
         if air.complete or air.faulty or work.opened or work.trips:
             findings.sites[site] = SiteMonth(air, work, scorer.sums[row, :, 0].sum(axis=(0, 1)))

@@ -24,7 +24,8 @@ class Hj212Settings(Section):
 
 
 class Hj212Device(Section):
-    """This goes in a site's `hj212`, and names the monitor that may write the site."""
+    """This goes in a site's `hj212`, and names the monitor that may write the site. Its units are the
+    standard's, unless the site's `units` say otherwise."""
 
     mn: Annotated[str, Field(pattern=f"^{DEVICE_ID}$", coerce_numbers_to_str=True)]
     """The monitor's id, which it sends as `MN`."""

@@ -58,12 +58,12 @@ def make_job(runtime: Runtime, site: str, order: Job, by: str) -> Alert:
     return _planned(runtime, runtime.changes.on_site(site, jobs.make_job, order, order.author(by)))
 
 
-def silence(runtime: Runtime, site: str, order: Hush, by: str) -> Silence:
-    return runtime.changes.on_site(site, actions.silence, order, order.author(by))
+def silence(runtime: Runtime, site: str, order: Hush, by: str, seen: int | None = None) -> Silence:
+    return runtime.changes.on_site(site, actions.silence, order, order.author(by), seen)
 
 
-def end_silence(runtime: Runtime, site: str, by: str) -> None:
-    runtime.changes.on_site(site, actions.end_silence, by)
+def end_silence(runtime: Runtime, site: str, by: str, seen: int | None = None) -> None:
+    runtime.changes.on_site(site, actions.end_silence, by, seen)
 
 
 def _act(

@@ -6,7 +6,7 @@ from datetime import datetime
 from pydantic import Field
 
 from dustcast.core.clock import utc
-from dustcast.core.errors import NotFound
+from dustcast.core.errors import Conflict, NotFound
 from dustcast.core.identity import BadValue
 from dustcast.operations.routes import fleet_of, plan_again
 from dustcast.operations.runtime import Runtime
@@ -64,8 +64,11 @@ def statuses(runtime: Runtime, truck: str | None = None) -> list[TruckStatus]:
     ]
 
 
-def set_service(runtime: Runtime, truck: str, order: Service, by: str) -> TruckStatus:
-    """Takes the truck off the road or puts it back, and plans again. Doing so twice changes nothing."""
+def set_service(runtime: Runtime, truck: str, order: Service, by: str, *, strict: bool = False) -> TruckStatus:
+    """Takes the truck off the road or puts it back, and plans again. Doing so twice changes nothing.
+
+    With `strict`, the second time is refused, naming whoever came first.
+    """
     fleet_of(runtime, truck)
     with runtime.routes.unchanging():
         if order.in_service == (truck in runtime.trucks.out_of_service()):
@@ -73,6 +76,8 @@ def set_service(runtime: Runtime, truck: str, order: Service, by: str) -> TruckS
             runtime.trucks.record(
                 truck, ServiceChange(at=at, in_service=order.in_service, by=author, reason=order.reason)
             )
+        elif strict and (changes := runtime.trucks.changes().get(truck)):
+            raise Conflict(f"{changes[-1].by} has already done that", last_change=changes[-1].model_dump(mode="json"))
     plan_again(runtime)
     return statuses(runtime, truck)[0]
 

@@ -103,19 +103,19 @@ def override(editor: AlertEditor, alert_id: str, order: Override, by: str) -> Al
     return alert
 
 
-def silence(editor: AlertEditor, order: Hush, by: str) -> Silence:
+def silence(editor: AlertEditor, order: Hush, by: str, seen: int | None = None) -> Silence:
+    _check_silence(editor, seen)
     until = utc(editor.now + 60 * order.minutes)
     editor.state.silence = Silence(site=editor.site, until=until, by=by, reason=order.reason)
-    for tracked in editor.state.unresolved:
-        editor.log(tracked, "silenced", by, order.reason)
+    editor.log_silence("silenced", by, order.reason)
     return editor.state.silence
 
 
-def end_silence(editor: AlertEditor, by: str) -> None:
+def end_silence(editor: AlertEditor, by: str, seen: int | None = None) -> None:
+    _check_silence(editor, seen)
     if editor.state.silence:
         editor.state.silence = None
-        for tracked in editor.state.unresolved:
-            editor.log(tracked, "unsilenced", by)
+        editor.log_silence("unsilenced", by)
 
 
 def end_alerts(editor: AlertEditor, by: str, note: str, chosen: Callable[[Alert], bool] | None = None) -> None:
@@ -145,6 +145,12 @@ def _check_version(alert: Alert, order: AlertOrder) -> None:
             version=alert.version,
             last_change=last.model_dump(mode="json"),
         )
+
+
+def _check_silence(editor: AlertEditor, seen: int | None) -> None:
+    """`seen` is the `silence_version` that a page showed."""
+    if seen not in (None, editor.state.silence_version) and (log := editor.state.silence_log):
+        raise Conflict(f"the site has since been {_told(log[-1])}", last_change=log[-1].model_dump(mode="json"))
 
 
 def _told(entry: Entry) -> str:

@@ -15,6 +15,7 @@ from dustcast_models.data.grid import DAY
 # An alert can last a winter. Older trips and history go to the archive, to bound memory and the size of a webhook.
 _MOST_LINES, _KEPT_LINES = 16, 6
 _MOST_PASS_LINES = 40
+_SILENCES_LOGGED_SECONDS = 7 * DAY
 # The longest local day, which a daily budget looks back over.
 _PASS_STAYS_SECONDS = DAY + 3600
 # When several messages are owed at once, the one that comes last here stands for them all.
@@ -89,6 +90,12 @@ class AlertEditor:
         # What the mere passing of time does must not turn away a tap that was made with no signal.
         own.version += change not in ("fixed", "unconfirmed")
 
+    def log_silence(self, change: Change, by: str, note: str | None = None) -> None:
+        state, entry = self.state, Entry(at=self.time, change=change, by=by, note=note)
+        state.silence_log, state.silence_version = [*state.silence_log, entry][-_MOST_LINES:], state.silence_version + 1
+        for tracked in state.unresolved:
+            self.log(tracked, change, by, note)
+
     def close(self) -> SiteState | None:
         """The state to keep, if there is anything left to remember."""
         state, kept = self.state, list[Pass]()
@@ -96,6 +103,8 @@ class AlertEditor:
             old = not each.is_open and max(each.time, each.planned_at.timestamp()) <= self.now - _PASS_STAYS_SECONDS
             (self.retired_passes if old else kept).append(each)
         state.passes = kept
+        if state.silence_log and self.now - state.silence_log[-1].at.timestamp() > _SILENCES_LOGGED_SECONDS:
+            state.silence_log = []
         for alert in state.alerts:
             if len(alert.trips) > _MOST_LINES or len(alert.history) > _MOST_LINES:
                 self.retired.append(alert.model_copy())
@@ -107,4 +116,4 @@ class AlertEditor:
             state.last_active = self.now
         # The last id is kept for as long as a bucket could be decided again, so that no id is used twice.
         recent = self.now - state.last_active < self.rules.stale_after_seconds + 120 * self.rules.step_minutes
-        return state if state.cases or state.passes or state.silence or recent else None
+        return state if state.cases or state.passes or state.silence or state.silence_log or recent else None

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from dustcast.planning.alert import Alert, EventType, Hold, Record
+from dustcast.planning.alert import Alert, Entry, EventType, Hold, Record
 from dustcast.planning.passes import Pass
 from dustcast.planning.signals import High
 
@@ -41,6 +41,8 @@ class SiteState(BaseModel):
     cases: dict[str, TrackedAlert] = Field(default_factory=dict)  # "episode", "trouble", and a key for each job
     passes: list[Pass] = Field(default_factory=list)  # those that are open, and those of the last day
     silence: Silence | None = None
+    silence_log: list[Entry] = Field(default_factory=list)  # who began and ended the silences of the last week
+    silence_version: int = 0
     unanswered_at: float = 0  # the latest escalation, until someone takes up an alert
     decided_at: float = 0
     last_id: str = ""

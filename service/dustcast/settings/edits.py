@@ -1,12 +1,15 @@
-"""What `dustcast sites` and the API have changed, laid over the configuration."""
+"""What `dustcast sites`, the API and the console have changed, laid over the configuration."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ValidationError
 
+from dustcast.core.clock import utc
 from dustcast.core.positions import Datum
 from dustcast.settings.devices import Calibration, Exclusion
+from dustcast.settings.fleet_edits import FleetEdits
 from dustcast.settings.load import Settings, explain
 from dustcast.settings.site import FEEDS, SiteSettings
 from dustcast_models.data.channels import CHANNELS
@@ -14,6 +17,17 @@ from dustcast_models.data.grid import Grid
 
 # Each of these has an edit of its own, which does more than store it.
 _NOT_PLAIN = ("maintenance", "retired", "exclusions", "aliases")
+_KEPT_ENTRIES = 500
+
+EditKind = Literal[
+    "site_changed",
+    "sites_changed",
+    "maintenance_started",
+    "maintenance_ended",
+    "truck_changed",
+    "truck_removed",
+    "depot_changed",
+]
 
 
 def _checked(settings: dict[str, Any]) -> dict[str, Any]:
@@ -74,6 +88,20 @@ class Corrections(BaseModel, frozen=True):
     grid: Grid
 
 
+class EditEntry(BaseModel):
+    """Who made an edit. One of many sites at once is `sites_changed`, and has no `name`."""
+
+    at: datetime
+    by: str
+    change: EditKind
+    name: str | None
+    revision: int
+
+    @property
+    def site(self) -> str | None:
+        return self.name if self.change in ("site_changed", "maintenance_started", "maintenance_ended") else None
+
+
 class Edits(BaseModel):
     """`renamed` leads from each old name straight to the present one, oldest first.
 
@@ -88,9 +116,16 @@ class Edits(BaseModel):
     deleting: set[str] = set()
     # Those that sites' readings have called for.
     steps: dict[str, int] = {}
+    fleet: FleetEdits = FleetEdits()
+    log: list[EditEntry] = []
 
     def of(self, site: str) -> SiteEdit:
         return self.sites.setdefault(site, SiteEdit())
+
+    def note(self, now: float, by: str, change: EditKind, name: str | None) -> None:
+        """For the edit that is about to be stored."""
+        entry = EditEntry(at=utc(now), by=by, change=change, name=name, revision=self.revision + 1)
+        self.log = [*self.log, entry][-_KEPT_ENTRIES:]
 
     def over(self, settings: Settings) -> Settings:
         sites = dict(settings.sites)
@@ -112,7 +147,8 @@ class Edits(BaseModel):
             change(site, retired=True)
         if self.renamed:
             sites = {site: self._fed_by_new_names(own) for site, own in sites.items()}
-        edited = settings.model_copy(update={"sites": sites, "defaults": self._fed_by_new_names(settings.defaults)})
+        defaults, fleet = self._fed_by_new_names(settings.defaults), self.fleet.over(settings).fleet
+        edited = settings.model_copy(update={"sites": sites, "defaults": defaults, "fleet": fleet})
         return with_steps(edited, self.steps)
 
     def _fed_by_new_names(self, own: SiteSettings) -> SiteSettings:

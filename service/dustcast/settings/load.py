@@ -24,6 +24,7 @@ from dustcast.settings.section import Section
 from dustcast.settings.site import SiteSettings
 from dustcast.settings.store import Limits, Retention
 from dustcast.settings.tables import Table, anchored, keys_in, merge
+from dustcast.settings.tiles import MapSettings
 from dustcast.settings.weather import WeatherSettings
 from dustcast.settings.webhooks import Webhooks
 from dustcast_models.data.arrays import Floats
@@ -97,6 +98,8 @@ class Settings(BaseSettings):
     """The receivers of alerts."""
     fleet: FleetSettings | None = None
     """The trucks and their depots. Without it, alerts work as usual but no routes are planned."""
+    map: MapSettings | None = None
+    """The tile server for the console's plan view. Without it, the view has a plain ground."""
     weather: WeatherSettings | None = None
     """The provider to ask for weather forecasts. Without it, they come only from the API and from files."""
     hj212: Hj212Settings | None = None

@@ -6,11 +6,15 @@ from typing import Any
 from dustcast.core.errors import Conflict, Invalid
 from dustcast.core.identity import site_id
 from dustcast.operations.runtime import Runtime
-from dustcast.operations.sites.edits import editing, store_edits
+from dustcast.operations.sites.edits import check_unedited, editing, store_edits
 from dustcast.settings.edits import SiteEdit
 
+_MOST_NAMED = 20
 
-def configure(runtime: Runtime, changes: Mapping[str, Mapping[str, Any]], by: str) -> list[str]:
+
+def configure(
+    runtime: Runtime, changes: Mapping[str, Mapping[str, Any]], by: str, seen: int | None = None
+) -> list[str]:
     """Stores all of the changes or none, and returns the sites that they altered. A site need not have sent anything.
 
     Each site's changes are written as in its table of the configuration file. None takes a stored setting away.
@@ -21,6 +25,8 @@ def configure(runtime: Runtime, changes: Mapping[str, Mapping[str, Any]], by: st
             site = aliases.get(name, name)
             if site != name and site in changes:
                 raise Conflict(f"{name!r} is another name of the site {site!r}, which is also given")
+            if seen is not None:
+                check_unedited(edits, site, ("site_changed",), seen)
             before = edits.sites.get(site, SiteEdit()).settings
             try:
                 edits.of(site_id(site)).change(own, runtime.settings.defaults.datum)
@@ -32,6 +38,11 @@ def configure(runtime: Runtime, changes: Mapping[str, Mapping[str, Any]], by: st
             edits.over(runtime.current.configured).check_monitors()
         except ValueError as error:
             raise Conflict(str(error)) from None
+        if len(altered) > _MOST_NAMED:
+            edits.note(runtime.clock(), by, "sites_changed", None)
+        else:
+            for site in altered:
+                edits.note(runtime.clock(), by, "site_changed", site)
         if altered:
             store_edits(runtime, edits)
     return altered

@@ -4,7 +4,7 @@ Each edit is stored before it is carried out, so `finish_edits` can complete one
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -20,7 +20,7 @@ from dustcast.operations.sites.lookup import exists, require_site
 from dustcast.operations.sites.moving import end_alerts, holding_data, move
 from dustcast.planning.alert import Alert
 from dustcast.settings.devices import Exclusion
-from dustcast.settings.edits import Edits, SiteEdit
+from dustcast.settings.edits import EditKind, Edits, SiteEdit
 from dustcast.settings.load import Settings
 from dustcast.settings.site import SiteSettings
 from dustcast.store.db import shard_of
@@ -106,9 +106,12 @@ def set_retired(runtime: Runtime, site: str, retired: bool, by: str) -> None:
     decide_again(runtime, site)
 
 
-def set_maintenance(runtime: Runtime, site: str, maintenance: bool, by: str) -> None:
+def set_maintenance(runtime: Runtime, site: str, maintenance: bool, by: str, seen: int | None = None) -> None:
     with editing(runtime, by) as edits:
-        site = require_site(runtime, site)
+        site = site if site in runtime.settings.sites and site not in edits.renamed else require_site(runtime, site)
+        check_unedited(edits, site, ("maintenance_started", "maintenance_ended"), seen)
+        if maintenance != runtime.settings.site(site).maintenance:
+            edits.note(runtime.clock(), by, "maintenance_started" if maintenance else "maintenance_ended", site)
         edit = edits.of(site)
         # Only a difference from the configuration is kept, so that a later edit of the file is not ignored.
         edit.maintenance = None
@@ -159,6 +162,13 @@ def editing(runtime: Runtime, by: str, finishing: str | None = None) -> Iterator
         yield edits
 
 
+def check_unedited(edits: Edits, name: str, changes: Collection[EditKind], seen: int | None) -> None:
+    """`seen` is the `revision` of the edits that a page showed. Nobody may have made one of these changes since."""
+    for entry in reversed(edits.log):
+        if seen is not None and entry.revision > seen and entry.name == name and entry.change in changes:
+            raise Conflict(f"{entry.by} has changed it since it was shown", last_change=entry.model_dump(mode="json"))
+
+
 def _note_merge(settings: Settings, edits: Edits, old: str, new: str) -> None:
     """The target keeps its own settings and state, and the source's corrections go into the rows that move."""
     source, target = settings.site(old), settings.site(new)
@@ -179,6 +189,7 @@ def _finish(runtime: Runtime, edits: Edits, by: str) -> None:
         edits.deleting.remove(site)
         edits.sites.pop(site, None)
         edits.steps.pop(site, None)
+        edits.log = [entry for entry in edits.log if entry.site != site]
         edits.renamed = {old: new for old, new in edits.renamed.items() if new != site}
         edits.merged = {old: own for old, own in edits.merged.items() if old in edits.renamed}
         store_edits(runtime, edits)

@@ -17,6 +17,8 @@ from dustcast_models.modelling.geometry import SCALES_KM, Positions, geometry_of
 # The latest hour's log level; and how far that is above the day's mean, and the levels 1 and 3 hours before.
 SIGNALS = ("level", "day", "hour", "hours")
 WIND = ("wind:east", "wind:north")
+# How much stronger the wind is than over the day, on a log scale.
+FRESHENING = "wind:day"
 # A live origin may be some buckets old, as when a site reports hourly.
 LIVE_STEPS = 8
 # A faulty sensor that no check has caught moves a mean by no more than this, on the log scale, times its weight.
@@ -50,6 +52,9 @@ def share_of(panel: Panel, targets: Sequence[str], steps: int | None = None) -> 
     if "wind_direction" in panel.values:
         wind = wind_vector(*(cleaned.recent(name, steps + 2 * hour) for name in ("wind_speed", "wind_direction")))
         values |= {name: _running_mean(part, 2 * hour)[:, -steps:] for name, part in zip(WIND, wind, strict=True)}
+    if "wind_speed" in panel.values:
+        speed = np.log1p(_running_mean(cleaned.recent("wind_speed", steps + day + hour), hour))
+        values[FRESHENING] = speed[:, -steps:] - _running_mean(speed, day)[:, -steps:]
     return Panel(panel.sites, panel.grid, panel.first + panel.length - steps, steps, values)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
+from dustcast.core.words import Language
 from dustcast_models.errors import DustcastError
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ Config = Annotated[Path | None, typer.Option("--config", envvar="DUSTCAST_CONFIG
 DataDir = Annotated[Path | None, typer.Option("--data-dir", help="Where data is kept. [default: ./dustcast-data]")]
 Host = Annotated[str | None, typer.Option("--host", help="The address to listen on. [default: 127.0.0.1]")]
 Port = Annotated[int | None, typer.Option("--port", min=0, max=65535, help="The port to listen on. [default: 8000]")]
+LanguageOption = Annotated[Language, typer.Option("--language", help="The language of the report.")]
 
 
 def expand(command: Command, name: str, build: Callable[..., object]) -> Command:

@@ -27,29 +27,29 @@ _BATCH, _FEED_SECONDS = 5000, 5
 _BACKLOG_SECONDS = 600
 
 
-def run_demo(scenario: Scenario, user: Settings, parent: Path | None, stop: Stop, say: Callable[[str], None]) -> None:
+def run_demo(scenario: Scenario, user: Settings, parent: Path | None, stop: Stop, tell: Callable[[str], None]) -> None:
     """Returns only by an exception, such as Stopped."""
 
     def show_event(event: dict[str, Any]) -> None:
         message = event.get("message") or event["data"]["message"]
-        say(f"webhook {event['type']} (signature verified): {printable(message)}")
+        tell(f"webhook {event['type']} (signature verified): {printable(message)}")
 
     # A port that is taken should be reported before the slow part.
     with listening(Starlette(), user.host, user.port):
         pass
     for line in (scenario.banner, *scenario.notes):
-        say(line)
+        tell(line)
     with receiving(show_event) as webhook, sandbox(scenario, user, webhook, parent) as runtime:
         sent_until = time.time() - _BACKLOG_SECONDS
         with show_progress() as progress:
             outcome = prepare(runtime, scenario, sent_until, stop.checking(progress))
         stop.check()
-        say(outcome)
+        tell(outcome)
         with running(runtime) as address:
             stop.check()
             key = user.admin_key.get_secret_value() if user.admin_key else runtime.admin_key_file.read_text().strip()
             shown_key = "your configured admin key" if user.admin_key else key
-            say(f"\n  Console  {address}/\n  Key      {shown_key}\n  API      {address}/docs\n\nCtrl-C stops it.\n")
+            tell(f"\n  Console  {address}/\n  Key      {shown_key}\n  API      {address}/docs\n\nCtrl-C stops it.\n")
             headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
             with httpx.Client(base_url=address or "", headers=headers, timeout=120) as gateway:
                 sent_until = feed(gateway, scenario, sent_until, time.time())
@@ -59,7 +59,7 @@ def run_demo(scenario: Scenario, user: Settings, parent: Path | None, stop: Stop
                         drive_trucks(gateway, time.time())
                     stop.check(after_seconds=_FEED_SECONDS)
                     sent_until = feed(gateway, scenario, sent_until, time.time())
-            say("The files have ended, so the sites will fall silent.")
+            tell("The files have ended, so the sites will fall silent.")
             stop.check(after_seconds=None)
 
 

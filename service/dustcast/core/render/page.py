@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import typer
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from rich.cells import cell_len
 
+from dustcast.core.render.environment import environment
 from dustcast.core.render.figures import Figure, plotly_script
 from dustcast.core.render.tables import Table, cell_text, print_table
+from dustcast.core.words import say
 from dustcast_models.errors import DustcastError
 
 
@@ -41,7 +43,12 @@ class Report:
         """All but the figures, and the parts that are for the page only."""
         typer.echo(f"{typer.style(self.title, bold=True)}\n{self.summary}\n")
         if self.facts:
-            typer.echo("".join(f"  {label:<36}{cell_text(value)}\n" for label, value in self.facts.items()))
+            typer.echo(
+                "".join(
+                    f"  {label}{' ' * (36 - cell_len(label))}{cell_text(value)}\n"
+                    for label, value in self.facts.items()
+                )
+            )
         for block in (block for part in self.parts if not part.page_only for block in part.blocks):
             if isinstance(block, Table):
                 print_table(block)
@@ -49,9 +56,7 @@ class Report:
                 typer.echo(f"{block if isinstance(block, str) else block.text}\n")
 
     def html(self) -> str:
-        templates = Environment(
-            loader=PackageLoader("dustcast.core.render"), autoescape=True, undefined=StrictUndefined
-        )
+        templates = environment("dustcast.core.render")
         templates.filters["cell"] = cell_text
         templates.filters["kind"] = lambda block: type(block).__name__
         has_figures = any(isinstance(block, Figure) for part in self.parts for block in part.blocks)
@@ -69,7 +74,7 @@ class Report:
         self.print()
         if path:
             self.write(path)
-            typer.echo(f"Wrote {path}")
+            typer.echo(say("Wrote {path}", path=path))
 
 
 def check_page_path(path: Path) -> None:

@@ -9,6 +9,8 @@ from numbers import Integral, Real
 import typer
 from rich.cells import cell_len
 
+from dustcast.core.words import formats, say
+
 
 @dataclass(frozen=True)
 class Ranged:
@@ -20,7 +22,9 @@ class Ranged:
 
     @property
     def range_text(self) -> str:
-        return "" if math.isnan(self.low) else f"{cell_text(self.low)} to {cell_text(self.high)}"
+        return (
+            "" if math.isnan(self.low) else say("{low} to {high}", low=cell_text(self.low), high=cell_text(self.high))
+        )
 
 
 @dataclass(frozen=True)
@@ -45,10 +49,10 @@ def cell_text(cell: object) -> str:
     if isinstance(cell, Ranged):
         return cell_text(cell.value)
     if isinstance(cell, Integral):
-        return f"{int(cell):,}"
+        return formats.number(int(cell), 0)
     if isinstance(cell, Real):
         value = float(cell)
-        return f"{value:,.{sum(abs(value) < size for size in (1, 100, 1000))}f}" if math.isfinite(value) else "–"
+        return formats.number(value, sum(abs(value) < size for size in (1, 100, 1000)))
     return "–" if cell is None else str(cell)
 
 
@@ -63,7 +67,7 @@ def print_table(table: Table) -> None:
     bold = partial(typer.style, bold=True)
     body = [bold(line) if number == table.highlight else line for number, line in enumerate(lines)]
     if len(lines) < len(table.rows):
-        body.append(f"… and {len(table.rows) - len(lines):,} more, which the HTML report has")
+        body.append(say("… and {count} more, which the HTML report has", count=cell_text(len(table.rows) - len(lines))))
     title = [bold(_printable(table.title))] if table.title else []
     note = [typer.style(_printable(line), dim=True) for line in table.note.splitlines()]
     typer.echo("\n".join([*title, bold(header), "─" * cell_len(header), *body, *note, ""]))

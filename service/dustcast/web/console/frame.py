@@ -6,11 +6,13 @@ from urllib.parse import urlencode
 from fastapi import Response
 
 from dustcast.core.clock import CYCLE_SECONDS
+from dustcast.core.words import say
+from dustcast.core.words.formats import duration, series
 from dustcast.delivery.records import statuses
 from dustcast.weather.providers import credited
 from dustcast.weather.standing import WeatherStanding
 from dustcast.web.console.page_request import SESSION_COOKIE, PageRequest, form_token, set_cookie
-from dustcast.web.console.rendering import duration, render
+from dustcast.web.console.rendering import render
 from dustcast_models.aqi import STANDARDS, StandardName
 from dustcast_models.data.grid import DAY
 
@@ -59,15 +61,20 @@ def chosen_standard(asking: PageRequest) -> StandardName:
 def _warnings(asking: PageRequest, cycled_at: float | None) -> Iterator[str]:
     runtime = asking.runtime
     if not runtime.stats.workers():
-        yield "No worker is running, so no forecast or alert is being made. What you see is stale."
+        yield say("No worker is running, so no forecast or alert is being made. What you see is stale.")
     elif cycled_at is None:
-        yield "No cycle has finished yet, so there are no forecasts or alerts to show."
+        yield say("No cycle has finished yet, so there are no forecasts or alerts to show.")
     elif asking.now - cycled_at > _LATE_SECONDS:
-        yield f"The last cycle finished {duration(asking.now - cycled_at)} ago. Forecasts and alerts are stale."
+        yield say(
+            "The last cycle finished {duration} ago. Forecasts and alerts are stale.",
+            duration=duration(asking.now - cycled_at),
+        )
     if failing := runtime.stats.failing():
-        yield f"Part of the service is failing: {', '.join(failing)}. Tell its operator; the log says why."
+        yield say(
+            "Part of the service is failing: {parts}. Tell its operator; the log says why.", parts=series(failing)
+        )
     for webhook in statuses(runtime.outbox, runtime.settings.webhooks):
         if webhook.gone or (webhook.last_error and (webhook.oldest_pending_seconds > 60 or not webhook.pending)):
-            yield f"Messages are not reaching the webhook {webhook.name}. Crews may not have been told."
+            yield say("Messages are not reaching the webhook {name}. Crews may not have been told.", name=webhook.name)
     if runtime.current.error:
-        yield "The last edit of the configuration was refused, so the old settings still apply. The log says why."
+        yield say("The last edit of the configuration was refused, so the old settings still apply. The log says why.")

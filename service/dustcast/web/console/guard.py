@@ -1,4 +1,4 @@
-"""What every reply of the console has: its security headers, and errors that a person can read."""
+"""What every reply of the console has: its language, its security headers, and errors that a person can read."""
 
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -8,8 +8,12 @@ from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 
+from dustcast.core.words import spoken
+from dustcast.web.console.languages import LANGUAGE_COOKIE, answering
+from dustcast.web.console.page_request import set_cookie
 from dustcast.web.console.rendering import render
 from dustcast.web.errors import as_problem, problem_response
+from dustcast_models.data.grid import DAY
 
 SIGN_IN = "/console/sign-in"
 
@@ -31,10 +35,13 @@ class ConsoleRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            try:
-                response = await handle(request)
-            except Exception as error:
-                response = _explain(request, error)
+            with answering(request):
+                try:
+                    response = await handle(request)
+                except Exception as error:
+                    response = _explain(request, error)
+                if request.query_params.get("lang") == spoken():
+                    set_cookie(request, response, LANGUAGE_COOKIE, spoken(), max_age=365 * DAY)
             for name, value in _HEADERS.items():
                 response.headers.setdefault(name, value)
             return response

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request, Response
 
 from dustcast.core.errors import Forbidden
+from dustcast.core.words import say
 from dustcast.operations.runtime import Runtime
 from dustcast.store.keys import Access, digest_of
 from dustcast.web.context import Running
@@ -40,7 +41,7 @@ def _signed_in(request: Request, runtime: Running) -> PageRequest:
     digest = runtime.sessions.key_digest(cookie) if cookie else None
     access = runtime.keys.check(digest) if digest else None
     if access is None or not access.may("read"):
-        raise Unauthenticated("your session has ended; sign in again")
+        raise Unauthenticated(say("your session has ended; sign in again"))
     return PageRequest(request, runtime, access, runtime.clock())
 
 
@@ -49,7 +50,7 @@ SignedIn = Annotated[PageRequest, Depends(_signed_in)]
 
 def _acting(asking: SignedIn) -> PageRequest:
     if not asking.access.may("operator"):
-        raise Forbidden("this key is read-only; sign in with an operator key to act")
+        raise Forbidden(say("this key is read-only; sign in with an operator key to act"))
     return asking
 
 
@@ -63,7 +64,7 @@ async def _fields(request: Request) -> dict[str, str]:
     # A neighbour on another port or subdomain can plant a cookie, but cannot forge the browser's own header.
     foreign = request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none")
     if foreign or not cookie or not hmac.compare_digest(digest_of(given), digest_of(form_token(cookie))):
-        raise Forbidden("the form is out of date or came from another site; reload the page and try again")
+        raise Forbidden(say("the form is out of date or came from another site; reload the page and try again"))
     return fields
 
 

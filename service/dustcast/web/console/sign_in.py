@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
+from dustcast.core.words import say
 from dustcast.store.keys import digest_of
 from dustcast.store.sessions import new_token
 from dustcast.web.console.guard import SIGN_IN, ConsoleRoute, local_page
@@ -23,9 +24,9 @@ def sign_in(request: Request, runtime: Running, fields: Fields) -> Response:
     digest, wanted = digest_of(fields.get("key", "")), fields.get("next")
     access = runtime.keys.check(digest)
     if access is None:
-        return _form(request, wanted, 401, "That key is not known, or has been revoked.")
+        return _form(request, wanted, 401, say("That key is not known, or has been revoked."))
     if not access.may("read"):
-        return _form(request, wanted, 403, "That is a gateway key, which can only send readings.")
+        return _form(request, wanted, 403, say("That is a gateway key, which can only send readings."))
     sessions = runtime.sessions
     sessions.end(request.cookies[SESSION_COOKIE])
     response = RedirectResponse(local_page(wanted), 303)

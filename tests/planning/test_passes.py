@@ -151,3 +151,4 @@ def test_an_alert_that_is_not_worth_a_trip_says_so():
     alert = Timeline(min_pass_value=50).run(pm25=45).alert
     assert (alert.action, alert.holds, alert.act_at) == ("hold", ("little_benefit",), None)
     assert alert.message.endswith("No pass is planned: one would cover too little dust to be worth the trip.")
+    assert Timeline(min_pass_value=50, no_spray_hours=["11:00-15:00"]).run(pm25=45).alert.holds == ("no_spray_hours",)

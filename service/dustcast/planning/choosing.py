@@ -86,7 +86,7 @@ class _Chooser:
             return ["road_wet"]
         if limits.get("min_interval", 0) > arrival:
             return ["min_interval"]
-        return self.holds_at(arrival, overridden) or ["little_benefit"]
+        return self.holds_at(arrival, overridden) or [self.timetable.closed(arrival) or "little_benefit"]
 
     def holds_at(self, arrival: float, overridden: Collection[Hold] = ()) -> list[Hold]:
         return [hold for hold in (*weather_holds(self.proposed(arrival)), *self.site_holds) if hold not in overridden]

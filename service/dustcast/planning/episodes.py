@@ -53,7 +53,9 @@ def _update(editor: AlertEditor, tracked: TrackedAlert, signal: Signal) -> None:
 def _absorb(tracked: TrackedAlert, signal: Signal, onset: Onset) -> None:
     """Takes in what is firing now."""
     alert = tracked.alert
-    alert.local_share = None if signal.local_share is None else round(signal.local_share, 2)
+    # The share is that of the air as measured, which says nothing of dust that is only forecast.
+    if signal.measured and signal.local_share is not None:
+        alert.local_share = round(signal.local_share, 2)
     if tracked.measured is None:
         alert.basis, alert.starts_at = onset.basis, utc(onset.time)
         alert.trigger = Trigger(rule=onset.rule, pollutant=onset.pollutant)

@@ -11,28 +11,22 @@ from dustcast.analysis.replay.study import WEEK, Study
 from dustcast.buckets.history import by_own_names
 from dustcast.operations.runtime import Runtime
 from dustcast.readings.files.options import ReadOptions
-from dustcast.readings.files.records import SITE_COLUMN, TIME_COLUMN, Column, read_records
+from dustcast.readings.files.pass_log import beside_readings, read_pass_log
 from dustcast.settings.load import Settings
 from dustcast.store.pass_archive import PassFilter
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.readings import floats, seconds
-from dustcast_models.errors import DustcastError
 
 Log = Mapping[str, Sequence[tuple[float, int]]]
 """The time and the litres of each pass, by site."""
 
-_COLUMNS = {"site": SITE_COLUMN, "time": TIME_COLUMN, "litres": Column("number", "liters waterlitres")}
-
 
 def read_log(path: Path, reading: ReadOptions, settings: Settings) -> Log:
     """A pass with no litres is taken to have used its site's usual amount."""
-    options = ReadOptions(reading.site, reading.timezone, date_order=reading.date_order)
-    table = by_own_names(read_records(path, _COLUMNS, options, settings).table, settings.aliases())
+    table = by_own_names(read_pass_log(path, beside_readings(reading), settings), settings.aliases())
     log = defaultdict(list)
     rows = zip(table["site"].to_pylist(), seconds(table["time"]).tolist(), floats(table["litres"]), strict=True)
     for site, time, litres in rows:
-        if litres < 0:
-            raise DustcastError(f"{path}: a pass at {site!r} has {litres:g} litres")
         log[site].append((time, settings.site(site).water_litres if np.isnan(litres) else round(float(litres))))
     return log
 

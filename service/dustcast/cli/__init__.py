@@ -17,6 +17,7 @@ from dustcast.cli import (
     import_files,
     keys,
     models,
+    passes,
     replay,
     report,
     serve,
@@ -30,7 +31,7 @@ from dustcast_models.errors import DustcastError
 # In the order of `--help`.
 _COMMANDS = (
     *(demo, serve),
-    *(import_files, convert, export),
+    *(import_files, convert, export, passes),
     *(config, keys, sites, hj212, webhooks, backup),
     *(train, models, backtest, compare, replay, report, studies),
 )

@@ -25,7 +25,7 @@ def export(
         str | None, typer.Option(help="The zone of --from and --to. [default: defaults.timezone, or else UTC]")
     ] = None,
 ) -> None:
-    """Write readings, buckets, forecasts or alerts to a file."""
+    """Write readings, buckets, forecasts, alerts or passes to a file."""
     from contextlib import nullcontext
 
     from dustcast.core.render.table_files import format_of, write_tables
@@ -39,8 +39,8 @@ def export(
     zone = chosen_timezone(timezone, settings)
     since = None if start is None else parse_option("--from", start, zone)
     until = None if end is None else parse_option("--to", end, zone)
-    # Open alerts are kept in Redis alone.
-    with runtime.redis_running() if table == "alerts" else nullcontext():
+    # Open alerts and passes are kept in Redis alone.
+    with runtime.redis_running() if table in ("alerts", "passes") else nullcontext():
         schema, tables = export_tables(runtime, table, site or (), since, until)
         rows = write_tables(out, tables, schema)
     typer.echo(f"Wrote {rows:,} rows to {out}")

@@ -1,4 +1,4 @@
-"""Stored readings, buckets, forecasts and alerts as a stream of tables of bounded size."""
+"""Stored readings, buckets, forecasts, alerts and passes as a stream of tables of bounded size."""
 
 import itertools
 import json
@@ -10,10 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dustcast.core.errors import NotFound
 from dustcast.operations.runtime import Runtime
 from dustcast.planning.alert import Alert
 from dustcast.readings.files.options import Exportable
 from dustcast.store.db import by_shard
+from dustcast.store.pass_archive import PassFilter
 from dustcast.store.segments import Segment
 from dustcast_models.data.readings import SCHEMAS, TIME
 from dustcast_models.data.smoothing import BUCKETS
@@ -37,6 +39,12 @@ _ALERTS = pa.schema(
     + [("peak_value", pa.float64()), ("peak_pollutant", pa.string()), ("manual", pa.bool_()), ("assignee", pa.string())]
     + [("trip_count", pa.int64()), ("water_litres", pa.int64()), ("trips", pa.string()), ("history", pa.string())]
 )
+_PASSES = pa.schema(
+    [("site", pa.string()), ("time", TIME), ("truck", pa.string()), ("litres", pa.int64())]
+    + [(name, pa.string()) for name in ("state", "evidence", "reason", "purpose", "equipment", "id", "alert")]
+    + [(name, TIME) for name in ("planned_at", "due_at", "accepted_at", "done_at")]
+    + [(name, pa.float64()) for name in ("drive_km", "onward_km")]
+)
 
 
 class Export(NamedTuple):
@@ -55,9 +63,13 @@ def export(
     if start is not None and end is not None and start > end:
         raise DustcastError("`from` is after `to`")
     known = runtime.history.latest()
-    if unknown := set(sites) - known.keys():
-        raise DustcastError(f"there is no site {min(unknown)!r}")
-    if what == "alerts":
+    for site in sorted(set(sites) - known.keys()):
+        # Passes are also made where nothing is measured.
+        if what != "passes" or not (site in runtime.settings.sites or runtime.passes.page(PassFilter([site]), 1)):
+            raise NotFound(f"there is no site {site!r}")
+    if what == "passes":
+        schema, tables = _PASSES, _passes(runtime, set(sites) or None, start, end)
+    elif what == "alerts":
         schema, tables = _ALERTS, _alerts(runtime, set(sites) or None, start, end)
     else:
         schema = _BUCKETS if what == "buckets" else _FORECASTS if what == "forecasts" else SCHEMAS[what]
@@ -106,6 +118,11 @@ def _alerts(runtime: Runtime, sites: set[str] | None, start: float | None, end: 
     alerts = runtime.alerts.between(start, end, sites)
     for first in range(0, len(alerts), _ALERTS_A_PART):
         yield pa.Table.from_pylist([_alert_row(alert) for alert in alerts[first : first + _ALERTS_A_PART]], _ALERTS)
+
+
+def _passes(runtime: Runtime, sites: set[str] | None, start: float | None, end: float | None) -> Iterator[pa.Table]:
+    for table in runtime.passes.tables(sites, start, end):
+        yield table.select(_PASSES.names).sort_by([("site", "ascending"), ("time", "ascending")])
 
 
 def _alert_row(alert: Alert) -> dict[str, object]:

@@ -9,15 +9,21 @@ import pyarrow.compute as pc
 
 from dustcast.planning.alert import Action, Alert, AlertKind, State
 from dustcast.planning.passes import id_of_trip
-from dustcast.store.archive import Archive
+from dustcast.store.archive import Archive, latest_rows
 from dustcast.store.blobs import Blobs
 from dustcast.store.db import SHARDS, Database, shard_of
-from dustcast.store.retired import Retired, instant
+from dustcast.store.retired import Retired, bodies_of, fields_of, instant
 from dustcast_models.data.readings import TIME
 
 _TEXT = ("site", "id", "kind", "state", "action", "body")
 _SCHEMA = pa.schema([*((name, pa.string()) for name in _TEXT), ("opened_at", TIME), ("updated_at", TIME)])
 _FIRST_REACH_SECONDS = 6 * 3600
+_FIELDS = pa.schema(
+    [(name, pa.string()) for name in ("id", "kind", "reason")]
+    + [(name, pa.list_(pa.string())) for name in ("holds", "held")]
+    + [(name, TIME) for name in ("opened_at", "updated_at", "acknowledged_at", "escalated_at")]
+    + [("manual", pa.bool_()), ("version", pa.int64())]
+)
 
 Cursor = tuple[int, str]
 
@@ -117,6 +123,17 @@ class AlertArchive(Retired[Alert]):
             parts += self._records(self._load(shards, earlier, min(older.values())))
             parts += [alert for alert in waiting if alert.id in older]
         return _joined(parts)
+
+    def table(self, current: Sequence[Alert], start: float, end: float, sites: Collection[str] | None) -> pa.Table:
+        """The main fields of the alerts that opened in the period. `current` ones win over the archive."""
+        opened = (pc.field("opened_at") >= instant(start)) & (pc.field("opened_at") < instant(end))
+        chosen, parts = self.archive.selection(sites, None, None), []
+        for shard in range(SHARDS):
+            filed = self._load([shard], chosen & opened, start).select(["site", "body"])
+            parts.append(fields_of(pa.concat_tables([filed, bodies_of(self._waiting([shard]))]), _FIELDS))
+        past = pa.concat_tables(parts).sort_by([("version", "ascending"), ("updated_at", "ascending")])
+        every = pa.concat_tables([past, fields_of(bodies_of(current), _FIELDS)])
+        return latest_rows(every.filter(chosen & opened), ["id"])
 
     def forget(self, site: str) -> None:
         self.file(shard_of(site))

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from dustcast.planning.alert import Alert
 from dustcast.planning.state import Silence
 from dustcast.store.alert_archive import AlertFilter, Cursor, place_of
@@ -62,6 +64,12 @@ class AlertStore:
         """Every alert that was open at some time in [start, end), oldest first, with all its trips and history."""
         current = [alert for alert in self._open_at(sites) if end is None or alert.opened_at.timestamp() < end]
         return sorted(self.past.whole(current, start, end, sites), key=place_of)
+
+    def table(self, start: float, end: float, sites: Collection[str] | None = None) -> pa.Table:
+        """The main fields of the alerts that opened in [start, end)."""
+        lines = self._states.index(AlertLine).values()
+        current = self._open_at({line.site for line in lines if start <= line.opened / 1e6 < end})
+        return self.past.table(current, start, end, sites)
 
     def _open_at(self, sites: Collection[str] | None) -> list[Alert]:
         sites = {line.site for line in self._states.index(AlertLine).values()} if sites is None else sites

@@ -1,6 +1,6 @@
 """Passes that ended over a day ago. One that is corrected later is stored again, and its highest version counts."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -11,12 +11,18 @@ from dustcast.store.alert_archive import Cursor
 from dustcast.store.archive import Archive, latest_rows
 from dustcast.store.blobs import Blobs
 from dustcast.store.db import SHARDS, Database, shard_of
-from dustcast.store.retired import Retired
+from dustcast.store.retired import Retired, bodies_of, fields_of
 from dustcast_models.data.readings import TIME
 
 _TEXT = ("site", "id", "alert", "truck", "state", "body")
 _SCHEMA = pa.schema([*((name, pa.string()) for name in _TEXT), ("planned_at", TIME), ("version", pa.int64())])
 _FIRST_REACH_SECONDS = 24 * 3600
+_FIELDS = pa.schema(
+    [(name, pa.string()) for name in ("id", "truck", "state", "evidence", "purpose", "alert", "reason", "equipment")]
+    + [(name, pa.int64()) for name in ("litres", "work_minutes", "version")]
+    + [(name, pa.float64()) for name in ("drive_km", "onward_km")]
+    + [(name, TIME) for name in ("planned_at", "due_at", "accepted_at", "done_at")]
+)
 
 
 def place_of(own: Pass) -> Cursor:
@@ -80,6 +86,14 @@ class PassArchive(Retired[Pass]):
                 break
             since, reach = until, 8 * reach
         return found
+
+    def table(self, shard: int, wanted: PassFilter, current: Sequence[Pass]) -> pa.Table:
+        """The main fields of the shard's passes at the wanted sites and times. `current` ones win over the archive."""
+        waiting = [own for own in _latest(self._waiting([shard])) if own in wanted]
+        chosen = self.archive.selection(wanted.sites, wanted.start, wanted.end)
+        filed = self._load([shard], chosen, wanted.start or 0, wanted.end).select(["site", "body"])
+        past = fields_of(pa.concat_tables([filed, bodies_of(waiting)]), _FIELDS).sort_by("version")
+        return latest_rows(pa.concat_tables([past, fields_of(bodies_of(current), _FIELDS)]), ["id"])
 
 
 def _chosen(wanted: PassFilter, after: Cursor | None) -> pc.Expression:

@@ -1,12 +1,20 @@
 """Finds and lists passes, whether they are in their site's state or in the archive."""
 
 from collections import Counter
+from collections.abc import Collection, Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from dustcast.planning.passes import OPEN, Pass
 from dustcast.store.alert_archive import Cursor
 from dustcast.store.pass_archive import PassFilter, place_of
+from dustcast.store.retired import instant
 from dustcast.store.state_index import PassLine
 from dustcast.store.states import StateStore
+from dustcast_models.data.grid import DAY
+
+_FURTHEST_FROM_PLAN = 3 * DAY
 
 
 class PassStore:
@@ -34,6 +42,25 @@ class PassStore:
         if wanted.state not in OPEN:
             found += self.past.earliest(wanted, limit, after, lines.keys() | {own.id for own in found})
         return sorted((own for own in found if not after or place_of(own) > after), key=place_of)[:limit]
+
+    def tables(self, sites: Collection[str] | None, start: float | None, end: float | None) -> Iterator[pa.Table]:
+        """The main fields of the passes of [start, end), a shard at a time, and the `time` at which each was made.
+
+        One that was not made, or was made days from its planned time, belongs to the period of the planned time.
+        """
+        members, reach = None if sites is None else set(sites), _FURTHEST_FROM_PLAN
+        near = PassFilter(members, start=start and start - reach, end=end and end + reach)
+        for shard in near.shards:
+            lines = self._states.index(PassLine, [shard]).values()
+            found = {line.site for line in lines if near.accepts(line.site, None, "", None, line.planned / 1e6)}
+            states = self._states.read(found).values()
+            table = self.past.table(shard, near, [own for state in states for own in state.passes if own.is_listed])
+            time = pc.coalesce(table["done_at"], table["planned_at"])
+            as_planned = pc.less(pc.abs(pc.seconds_between(time, table["planned_at"])), reach)
+            counted = pc.if_else(as_planned, time, table["planned_at"])
+            table = table.add_column(1, "time", time)
+            within = pc.greater_equal(counted, instant(start or 0))
+            yield table.filter(within if end is None else pc.and_(within, pc.less(counted, instant(end))))
 
     def sites(self, *, only_open: bool = False) -> set[str]:
         """Those with a pass in their state."""

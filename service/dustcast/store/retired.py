@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.json
 from pydantic import BaseModel, ValidationError
 
 from dustcast.store.archive import Archive, despite_compaction, in_order, sequence_at
@@ -70,6 +71,22 @@ class Retired(Generic[R]):
             except ValidationError:
                 log.error("a record among the %s is damaged, and is left out: %.200r", self.archive.name, body)
         return records
+
+
+def bodies_of(records: Sequence[BaseModel]) -> pa.Table:
+    """The `site` and the `body` of each, as in the archive."""
+    rows = [{"site": each.site, "body": each.model_dump_json()} for each in records]  # type: ignore[attr-defined]
+    return pa.Table.from_pylist(rows, pa.schema([("site", pa.string()), ("body", pa.string())]))
+
+
+def fields_of(rows: pa.Table, fields: pa.Schema) -> pa.Table:
+    """`site`, and those fields of each row's body. Over a month of records, it is far quicker than making each."""
+    table = fields.empty_table()
+    if len(rows):
+        text = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows["body"].combine_chunks()), "\n")[0]
+        options = pyarrow.json.ParseOptions(explicit_schema=fields, unexpected_field_behavior="ignore")
+        table = pyarrow.json.read_json(pa.BufferReader(text.as_buffer()), parse_options=options)
+    return table.add_column(0, "site", rows["site"])
 
 
 def instant(seconds: float) -> pa.Scalar:

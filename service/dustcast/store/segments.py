@@ -95,7 +95,7 @@ def pack(table: pa.Table, time: str, source: str) -> tuple[Segment, pa.Buffer]:
         compression="zstd",
         compression_level=1,
         use_dictionary=[field.name for field in table.schema if pa.types.is_string(field.type)],
-        write_statistics=["site", time],
+        write_statistics=["site", *(field.name for field in table.schema if pa.types.is_timestamp(field.type))],
         write_page_checksum=True,
         store_schema=False,
     )

@@ -8,7 +8,7 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 Decimal = Literal["point", "comma"]
 Stamps = Literal["start", "end"]
 RepeatedHour = Literal["first", "second"]
-Exportable = Literal["air", "traffic", "buckets", "forecasts", "alerts"]
+Exportable = Literal["air", "traffic", "buckets", "forecasts", "alerts", "passes"]
 
 
 @dataclass(frozen=True)

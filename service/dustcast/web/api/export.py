@@ -20,7 +20,7 @@ _FILE = {"description": "The table, streamed.", "content": {media_type: {} for m
 
 @router.get(
     "/export/{table}",
-    summary="Download readings, buckets, forecasts or alerts",
+    summary="Download readings, buckets, forecasts, alerts or passes",
     response_class=StreamingResponse,
     responses={200: _FILE, **problems({404: "There is no such site."})},
 )
@@ -35,6 +35,8 @@ def download(
 ) -> StreamingResponse:
     """`air` and `traffic` are raw readings, in the columns that `dustcast import` reads. In a CSV, text that a
     spreadsheet would run as a formula has an apostrophe put before it."""
-    schema, tables = export(runtime, table, [require_site(runtime, each) for each in site or ()], start, end)
+    # Passes are also made where nothing is measured.
+    sites = (site or []) if table == "passes" else [require_site(runtime, each) for each in site or ()]
+    schema, tables = export(runtime, table, sites, start, end)
     headers = {"Content-Disposition": f'attachment; filename="dustcast-{table}.{format}"'}
     return StreamingResponse(encode(tables, schema, format), media_type=MEDIA_TYPES[format], headers=headers)

@@ -117,7 +117,7 @@ def test_one_truck_goes_to_the_site_with_the_priority_within_its_shift():
     study = study_of(evenings(3), MIDNIGHT + DAY, {"sites": sites, "fleet": fleet}, ("east", "west"))
     records = study.play(foresight(study))
     assert [(score.trips, round(score.cover, 2)) for score in study.scores(records)] == [(0, 0), (2, 1)]
-    curves = draw_curves(study, foresight(study), study.score(records), [9 * HOUR], [1, 2], no_progress)
+    curves = draw_curves(study, foresight(study), records, [9 * HOUR], [1, 2], no_progress)
     assert [round(score.cover, 2) for _, score in curves.lines[FLEETS]] == [0.5, 1]
     assert curves.lines[PLANNER][0].score.trips < curves.present.trips
 
@@ -134,8 +134,8 @@ def test_the_setting_for_a_budget_keeps_to_it():
 
 def test_a_long_history_is_sampled_by_the_week_and_a_short_log_narrows_it():
     study = study_of(evenings(28))
-    assert study.sample(28 * 96) == [study]
-    assert [(part.start - MIDNIGHT, part.end - part.start) for part in study.sample(14 * 96)] == [
+    assert study.sample(1) == [study]
+    assert [(part.start - MIDNIGHT, part.end - part.start) for part in study.sample(0.5)] == [
         (WEEK, WEEK),
         (3 * WEEK, WEEK),
     ]

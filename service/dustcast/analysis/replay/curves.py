@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from dustcast.analysis.replay.fleets import with_trucks
 from dustcast.analysis.replay.forecasts import Forecasts
-from dustcast.analysis.replay.record import Record
+from dustcast.analysis.replay.record import Record, SiteHistory
 from dustcast.analysis.replay.scores import Score, total
+from dustcast.analysis.replay.service import cycle_of
 from dustcast.analysis.replay.study import Study
 from dustcast.analysis.replay.sweep import Trial
 from dustcast_models.modelling.forecaster import Progress
@@ -16,7 +17,7 @@ from dustcast_models.modelling.forecaster import Progress
 PLANNER, REACTIVE, SCHEDULE = "dustcast", "reactive", "daily schedule"
 FLEETS, ONE_RULE = "fleet", "one rule alone"
 # A dozen replays are drawn, so a long history is sampled.
-_MOST_CYCLES = 10_000
+_MOST_BUSY_CYCLES = 5_000
 _LEAST_VALUES = (0.03, 0.5, 2, 5)
 _LEVELS = (1, 1.5, 2, 3)
 _PASSES_A_DAY = (0.5, 1, 2, 3, 4)
@@ -37,10 +38,10 @@ class Curves:
 
 
 def draw_curves(
-    study: Study, forecasts: Forecasts, whole: Score, schedule: Sequence[int], sizes: Sequence[int], progress: Progress
+    study: Study, forecasts: Forecasts, whole: Sequence[Record], schedule: Sequence[int], sizes: Sequence[int], progress: Progress
 ) -> Curves:
-    """`whole` is the planner's score on the whole study."""
-    parts = study.sample(_MOST_CYCLES)
+    """`whole` is what the planner did in the whole study."""
+    parts = study.sample(_MOST_BUSY_CYCLES / max(sum(map(_busy_cycles, study.sites, whole)), 1))
     sampled = parts[0] is not study
 
     def planned(trial: Trial, part: Study) -> list[Record]:
@@ -63,7 +64,7 @@ def draw_curves(
         SCHEDULE: {f"{rate:g} a day": partial(scheduled, rate) for rate in _PASSES_A_DAY},
         FLEETS: {f"{count} truck{'s' * (count > 1)}": partial(by_trucks, count) for count in sizes},
     }
-    present = total(part.score(part.play(forecasts)) for part in parts) if sampled else whole
+    present = total(part.score(part.play(forecasts)) for part in parts) if sampled else study.score(whole)
     lines: dict[str, list[Point]] = {PLANNER: [Point("as set", present)]}
     every = [(line, label, run) for line, own in runs.items() for label, run in own.items()]
     for done, (line, label, run) in enumerate(every, 1):
@@ -71,3 +72,9 @@ def draw_curves(
         progress("Trying other settings and fleets", done / len(every))
     lines[PLANNER].sort(key=lambda point: point.score.trips)
     return Curves(lines, present, len(parts) if sampled else None)
+
+
+def _busy_cycles(site: SiteHistory, record: Record) -> float:
+    """Those with an alert open or a round to plan, which are what take the time."""
+    spans = [(site.start, site.end)] if site.rules.rounds else record.warnings
+    return sum(min(end, site.end) - start for start, end in spans) / cycle_of([site])

@@ -134,7 +134,7 @@ def _budget(fit: Fit, has_fleet: bool) -> Part:
 
 def _trade_offs(curves: Curves, has_fleet: bool) -> Part:
     rows = [
-        [line, label, 100 * score.cover, score.trips / score.site_days, score.met_early]
+        [line, label, _percent(score), score.trips / score.site_days, score.met_early]
         for line, points in curves.lines.items()
         for label, score in points
     ]
@@ -179,7 +179,7 @@ def _sites(replay: Replay) -> Part:
 def _cells(score: Score) -> list[object]:
     alerting = bool(score.messages)
     return [
-        100 * score.cover,
+        _percent(score),
         score.trips,
         round(score.litres / 1000),
         score.met_early,
@@ -189,3 +189,7 @@ def _cells(score: Score) -> list[object]:
         median(score.warning_hours) if score.warning_hours else None,
         score.messages / score.site_days if alerting else None,
     ]
+
+
+def _percent(score: Score) -> int | None:
+    return round(100 * score.cover) if score.dust else None

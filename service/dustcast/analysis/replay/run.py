@@ -78,10 +78,9 @@ def run_replay(
         study, log = part, request.log
     forecasts = make_forecasts(settings, panels, start, settings.model.under_penalty, progress)
     records = play_policies(study, forecasts, request.hours, log, progress)
-    present = study.score(records[PLANNER])
     sizes = usual_sizes(study) if request.sizes is None else request.sizes
-    curves = draw_curves(study, forecasts, present, request.hours, sizes, progress) if request.curves else None
-    fit = request.budget and fit_budget(study, forecasts, present, request.budget, progress)
+    curves = draw_curves(study, forecasts, records[PLANNER], request.hours, sizes, progress) if request.curves else None
+    fit = request.budget and fit_budget(study, forecasts, study.score(records[PLANNER]), request.budget, progress)
 
     scores: dict[int, Score] = {}
     penalties = [trial.get(PENALTY, settings.model.under_penalty) for trial in request.trials]

@@ -8,6 +8,7 @@ import numpy as np
 
 from dustcast.analysis.replay.record import Record, SiteHistory
 from dustcast.planning.alert import Hold
+from dustcast.planning.need import QUARTER_SECONDS
 
 _LONGEST_WARNING_SECONDS = 10 * 3600
 
@@ -52,7 +53,9 @@ def score_record(history: SiteHistory, record: Record) -> Score:
     # A daily value does not say at what hour its dust came.
     useful = max(60 * history.rules.wet_minutes, step)
     starts, ends = every.within(history.start + step, history.end)
-    caught = _any_between(trips, starts - useful, ends - 1)
+    # An episode began at some time in its first quarter-hour, and is taken to have begun in the middle.
+    onsets = starts + QUARTER_SECONDS / 2
+    caught = _any_between(trips, onsets - useful, ends - 1)
     following = np.searchsorted(every.ends, trips, "right")
     needed = np.append(every.starts, np.inf)[following] <= trips + useful
     lost = Counter[Hold]()
@@ -71,7 +74,7 @@ def score_record(history: SiteHistory, record: Record) -> Score:
         dust_covered=dust_covered,
         episodes=len(starts),
         caught=int(caught.sum()),
-        met_early=int(_any_between(trips, starts - useful + 1, starts).sum()),
+        met_early=int(_any_between(trips, onsets - useful, onsets).sum()),
         warning_hours=(warning[closed[alert] > starts] / 3600).tolist(),
         lost=lost,
         trips=len(trips),

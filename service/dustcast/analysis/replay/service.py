@@ -40,10 +40,14 @@ def play(
     return records
 
 
+def cycle_of(sites: Sequence[SiteHistory]) -> int:
+    return min(_LONGEST_CYCLE_SECONDS, *(site.panel.grid.step_seconds for site in sites))
+
+
 def _play(
     sites: Sequence[SiteHistory], forecasts: Mapping[str, Ahead], settings: Settings, roads: Roads, progress: Progress
 ) -> list[Record]:
-    cycle = min(_LONGEST_CYCLE_SECONDS, *(site.panel.grid.step_seconds for site in sites))
+    cycle = cycle_of(sites)
     first, last = min(site.start for site in sites) + cycle, max(site.end for site in sites)
     cycles = np.arange(first, last + 1, cycle) + CYCLE_DELAY_SECONDS
     runs, plan = [_Run(site) for site in sites], RoutePlan()

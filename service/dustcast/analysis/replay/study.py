@@ -82,12 +82,11 @@ class Study:
                 sites.append(replace(site, columns=columns))
         return replace(self, sites=sites)
 
-    def sample(self, most_cycles: int) -> list[Self]:
-        """The whole study if it takes no more of the sites' cycles than that; else some weeks, evenly spread."""
-        cycles = sum(site.days * max(site.panel.grid.steps_per_day, 24) for site in self.sites)
+    def sample(self, share: float) -> list[Self]:
+        """That share of the weeks, evenly spread; or the study itself, if they would be most of it."""
         weeks = math.ceil((self.end - self.start) / WEEK)
-        wanted = math.ceil(weeks * most_cycles / cycles)
-        if wanted >= weeks:
+        wanted = math.ceil(weeks * share)
+        if wanted > 0.75 * weeks:
             return [self]
         starts = self.start + WEEK * ((np.arange(wanted) + 0.5) * weeks // wanted)
         return [part for start in starts.tolist() if (part := self.during(start, start + WEEK)).sites] or [self]

@@ -51,7 +51,7 @@ def main(count: int) -> None:
             for shard in range(SHARDS):
                 given = made(shard, shards[shard], share, START + 900 * number)
                 wall, cpu = wall - time.perf_counter(), cpu - time.process_time()
-                Decider(runtime.alerts, runtime.stats, runtime.settings).decide(given)
+                Decider(runtime.changes).decide(given)
                 wall, cpu = wall + time.perf_counter(), cpu + time.process_time()
             quiet = wall if label == "all quiet" else quiet
             if quiet:

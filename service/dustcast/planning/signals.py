@@ -9,7 +9,7 @@ from dustcast.planning.alert import Basis
 from dustcast.planning.crossings import Crossing, find_crossings
 from dustcast.planning.decision_points import DecisionPoints
 from dustcast.planning.need import NO_NEED, Need, find_needs
-from dustcast.planning.sensors import read_sensor
+from dustcast.planning.sensors import Sensor, read_sensor
 from dustcast.planning.weather import Weather, WeatherTable
 from dustcast.settings.dispatch import Rule
 from dustcast_models.data.channels import POLLUTANTS
@@ -63,7 +63,9 @@ class Signals:
 
     def __init__(self, points: DecisionPoints) -> None:
         watched = {pollutant for site in points.rules for pollutant in site.fixed_threshold}
-        sensors = {name: read_sensor(points, name) for name in POLLUTANTS if name in watched & set(points.panel.values)}
+        sensors: dict[str, Sensor] = {
+            name: read_sensor(points, name) for name in POLLUTANTS if name in watched & set(points.panel.values)
+        }
         crossings = [found for name, sensor in sensors.items() for found in find_crossings(points, name, sensor)]
         self._step = points.panel.grid.step_seconds
         self._ends = points.ends.tolist()

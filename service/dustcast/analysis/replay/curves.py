@@ -38,7 +38,12 @@ class Curves:
 
 
 def draw_curves(
-    study: Study, forecasts: Forecasts, whole: Sequence[Record], schedule: Sequence[int], sizes: Sequence[int], progress: Progress
+    study: Study,
+    forecasts: Forecasts,
+    whole: Sequence[Record],
+    schedule: Sequence[int],
+    sizes: Sequence[int],
+    progress: Progress,
 ) -> Curves:
     """`whole` is what the planner did in the whole study."""
     parts = study.sample(_MOST_BUSY_CYCLES / max(sum(map(_busy_cycles, study.sites, whole)), 1))

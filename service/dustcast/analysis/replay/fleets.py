@@ -6,12 +6,14 @@ from itertools import cycle
 import numpy as np
 
 from dustcast.analysis.replay.study import Study
+from dustcast.planning.fleet.planner import MOST_STOPS
 from dustcast.planning.fleet.travel import Matrix, Roads
 from dustcast.settings.fleet import FleetSettings
 from dustcast_models.errors import DustcastError
 
 MOST_TRUCKS = 200
 PASSES_IN_TANK = 5
+_MOST_SITES_UNASKED = 100
 # No site's id can be this, since ids have no space at their ends.
 _DEPOT = " depot"
 
@@ -27,7 +29,11 @@ def usual_sizes(study: Study) -> list[int]:
     """Half and twice the city's fleet. With none, a truck to every eight, four and two sites."""
     fleet, sites = study.settings.fleet, len(study.sites)
     sizes = [len(fleet.trucks) * share for share in (0.5, 1, 2)] if fleet else [sites / 8, sites / 4, max(sites / 2, 2)]
-    return sorted({min(math.ceil(size), MOST_TRUCKS) for size in sizes}) if fleet or sites > 1 else []
+    return (
+        sorted({min(math.ceil(size), MOST_TRUCKS) for size in sizes})
+        if fleet or 1 < sites <= _MOST_SITES_UNASKED
+        else []
+    )
 
 
 def with_trucks(study: Study, count: int) -> Study:
@@ -44,7 +50,11 @@ def _with_made_up_fleet(study: Study) -> Study:
     """A truck that works all day from the middle of the sites. One with no position is `travel_minutes` from all."""
     rules = [site.rules for site in study.sites]
     positions = np.array([(own.latitude, own.longitude) for own in rules], dtype=np.float64)
-    placed = ~np.isnan(positions).any(axis=1)
+    placed = np.asarray(~np.isnan(positions).any(axis=1))
+    if not placed.all() and len(placed) > MOST_STOPS:
+        raise DustcastError(
+            f"--trucks needs a position for every site when there are over {MOST_STOPS:,}; give --sites"
+        )
     latitude, longitude = np.median(positions[placed], axis=0).tolist() if placed.any() else (0, 0)
     truck = {
         "depot": _DEPOT,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from dustcast.alerts.road_times import RoadTimes
@@ -63,14 +64,14 @@ class Replay:
         pairs = zip(self.study.sites, self.records[PLANNER], strict=True)
         rows = sorted((time, site.site) for site, record in pairs for time in record.times)
         sites, times = pa.array([site for _, site in rows], pa.string()), [round(time) for time, _ in rows]
-        return pa.table({"site": sites, "time": from_seconds(times)})
+        return pa.table({"site": sites, "time": from_seconds(np.array(times, dtype=np.int64))})
 
 
 def run_replay(
     settings: Settings, panels: Sequence[Panel], request: Request, progress: Progress = no_progress
 ) -> Replay:
     start = default_start(panels) if request.start is None else request.start
-    study = Study.of(settings, panels, start, settings.fleet and RoadTimes().of(settings.fleet))
+    study = Study.of(settings, panels, start, RoadTimes().of(settings.fleet) if settings.fleet else None)
     log = request.stored_log if logged_part(study, request.stored_log or {}) is study else None
     if request.log is not None:
         if not (part := logged_part(study, request.log)):
@@ -80,7 +81,8 @@ def run_replay(
     records = play_policies(study, forecasts, request.hours, log, progress)
     sizes = usual_sizes(study) if request.sizes is None else request.sizes
     curves = draw_curves(study, forecasts, records[PLANNER], request.hours, sizes, progress) if request.curves else None
-    fit = request.budget and fit_budget(study, forecasts, study.score(records[PLANNER]), request.budget, progress)
+    present, budget = study.score(records[PLANNER]), request.budget
+    fit = fit_budget(study, forecasts, present, budget, progress) if budget else None
 
     scores: dict[int, Score] = {}
     penalties = [trial.get(PENALTY, settings.model.under_penalty) for trial in request.trials]

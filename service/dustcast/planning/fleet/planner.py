@@ -42,11 +42,12 @@ def make_plan(
     for stop in stops:
         budget.confine(stop)
     causes, candidates = _sift(stops, fleet, progress, duties, roads)
-    places = [call.place for call in (*refills.values(), *candidates)] + [duty.origin for duty in duties]
-    travel = Travel(places, fleet, roads)
+    calls: list[Call] = [*refills.values(), *candidates]
+    travel = Travel([call.place for call in calls] + [duty.origin for duty in duties], fleet, roads)
 
     reachable = sorted((stop for stop in candidates if _in_reach(stop, duties, travel)), key=_rank)
-    causes |= dict.fromkeys(candidates, "out_of_reach") | dict.fromkeys(reachable, "over_budget")
+    causes |= dict.fromkeys(candidates, "out_of_reach")
+    causes |= dict.fromkeys(reachable, "over_budget")
     if reachable:
         affordable = budget.affordable(reachable)
         causes |= dict.fromkeys(affordable, "short_of_trucks")

@@ -32,7 +32,7 @@ def test_a_digest_is_ranked():
 
 def test_the_language_is_the_webhooks_or_else_the_sites():
     events = [event("月亮湾", language="zh")]
-    assert write_digest(events, [], KINDS["wecom"], None).startswith("dustcast：需洒水 1 处\n1. 月亮湾")
+    assert write_digest(events, [], KINDS["wecom"], None).startswith("dustcast：1 处需洒水\n1. 月亮湾")
     assert write_digest(events, [], KINDS["wecom"], "en").startswith("dustcast: 1 to water\n1. 月亮湾")
 
 

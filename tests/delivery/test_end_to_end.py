@@ -24,7 +24,7 @@ def test_a_cycle_gives_signed_alerts_and_one_digest_that_says_how_wide_the_rise_
     assert title == "dustcast: 3 to water"
     assert wide.startswith("The rise is district-wide in north: 3 of 3 sites.")
     assert [line[:5] for line in lines] == ["1. n2", "2. n3", "3. n1"]
-    assert "全区域浓度上升：3 个站点中有 3 个告警" in chinese
+    assert "全区域浓度上升：3 个点位中有 3 个告警" in chinese
 
 
 def test_failures_are_shown_to_readers_and_resent_by_operators(make_service):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from dustcast.planning.phrases import PHRASES
 from dustcast.settings.site import SiteSettings
 from tests.planning.timeline import HOUR, Timeline
 from tests.support.service import NOON
@@ -134,7 +133,3 @@ def test_no_pass_ever_breaks_a_limit_and_every_exceedance_has_an_alert(seed):
 def test_bad_no_spray_hours_are_refused(text):
     with pytest.raises(ValidationError, match=text):
         SiteSettings(no_spray_hours=[text])
-
-
-def test_chinese_has_every_phrase():
-    assert PHRASES["en"].keys() <= PHRASES["zh"].keys()

@@ -9,6 +9,7 @@ from dustcast_models.aqi.averages import Hours
 from dustcast_models.aqi.scales import Doubles, Scale
 from dustcast_models.aqi.standard import Category, Standard, of_the_hour
 from dustcast_models.data.channels import INDEX_POLLUTANTS
+from dustcast_models.translatable import translatable, translatable_as
 
 
 def _scale(*tops: float, digits: int = 0) -> Scale:
@@ -31,12 +32,12 @@ _DAILY_GASES = {
 }
 _OZONE_8H = _scale(100, 160, 215, 265, 800)
 _CATEGORIES = (
-    Category(50, "Excellent", "优"),
-    Category(100, "Good", "良"),
-    Category(150, "Lightly Polluted", "轻度污染"),
-    Category(200, "Moderately Polluted", "中度污染"),
-    Category(300, "Heavily Polluted", "重度污染"),
-    Category(inf, "Severely Polluted", "严重污染"),
+    Category(50, translatable_as("Chinese AQI", "Excellent"), "优"),
+    Category(100, translatable_as("Chinese AQI", "Good"), "良"),
+    Category(150, translatable_as("Chinese AQI", "Lightly Polluted"), "轻度污染"),
+    Category(200, translatable_as("Chinese AQI", "Moderately Polluted"), "中度污染"),
+    Category(300, translatable_as("Chinese AQI", "Heavily Polluted"), "重度污染"),
+    Category(inf, translatable_as("Chinese AQI", "Severely Polluted"), "严重污染"),
 )
 
 
@@ -56,7 +57,7 @@ def _ozone_8h_2012(hours: Hours) -> Doubles:
 
 
 CHINA_2026 = Standard(
-    "China HJ 633-2026",
+    translatable("China HJ 633-2026"),
     hourly={name: of_the_hour(scale) for name, scale in (_PM_2026 | _HOURLY_GASES).items()},
     daily=_PM_2026 | _DAILY_GASES,
     overall=_overall_2026,
@@ -64,7 +65,7 @@ CHINA_2026 = Standard(
     primary_above=50,
 )
 CHINA_2012 = Standard(
-    "China HJ 633-2012",
+    translatable("China HJ 633-2012"),
     hourly={name: of_the_hour(scale) for name, scale in (_PM_2012 | _HOURLY_GASES).items()} | {"so2": _so2_2012},
     daily=_PM_2012 | _DAILY_GASES,
     overall=lambda _, highest: highest,

@@ -8,6 +8,7 @@ import numpy as np
 from dustcast_models.aqi.averages import Hours, mean_of_known
 from dustcast_models.aqi.scales import Doubles, Scale, half_up
 from dustcast_models.aqi.standard import Category, Standard, of_the_hour
+from dustcast_models.translatable import translatable, translatable_as
 
 
 def _scale(digits: int, *tops: float) -> Scale:
@@ -38,7 +39,7 @@ def _overall(sub_indices: Mapping[str, Doubles], highest: Doubles) -> Doubles:
 
 
 KOREA = Standard(
-    "Korea CAI",
+    translatable("Korea CAI"),
     hourly={
         "pm25": lambda hours: _PM["pm25"](_predicted_day(hours, 30)),
         "pm10": lambda hours: _PM["pm10"](_predicted_day(hours, 70)),
@@ -47,10 +48,10 @@ KOREA = Standard(
     daily=_PM,
     overall=_overall,
     categories=(
-        Category(50, "Good", "좋음"),
-        Category(100, "Moderate", "보통"),
-        Category(250, "Unhealthy", "나쁨"),
-        Category(inf, "Very Unhealthy", "매우나쁨"),
+        Category(50, translatable_as("AQI", "Good"), "좋음"),
+        Category(100, translatable_as("AQI", "Moderate"), "보통"),
+        Category(250, translatable_as("AQI", "Unhealthy"), "나쁨"),
+        Category(inf, translatable_as("AQI", "Very Unhealthy"), "매우나쁨"),
     ),
     gases_in_ppm=True,
 )

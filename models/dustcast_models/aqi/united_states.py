@@ -7,6 +7,7 @@ import numpy as np
 from dustcast_models.aqi.averages import Hours
 from dustcast_models.aqi.scales import Doubles, Scale, half_up
 from dustcast_models.aqi.standard import Category, Standard, of_the_hour
+from dustcast_models.translatable import translatable, translatable_as
 
 _INDICES = (50, 100, 150, 200, 300, 500)
 
@@ -47,7 +48,7 @@ def _so2(hours: Hours) -> Doubles:
 
 
 UNITED_STATES = Standard(
-    "US EPA 2024",
+    translatable("US EPA 2024"),
     hourly={
         "pm25": lambda hours: _PM["pm25"](nowcast(hours)),
         "pm10": lambda hours: _PM["pm10"](nowcast(hours)),
@@ -61,12 +62,12 @@ UNITED_STATES = Standard(
     categories=tuple(
         Category(top, name, name)
         for top, name in (
-            (50, "Good"),
-            (100, "Moderate"),
-            (150, "Unhealthy for Sensitive Groups"),
-            (200, "Unhealthy"),
-            (300, "Very Unhealthy"),
-            (inf, "Hazardous"),
+            (50, translatable_as("AQI", "Good")),
+            (100, translatable_as("AQI", "Moderate")),
+            (150, translatable_as("AQI", "Unhealthy for Sensitive Groups")),
+            (200, translatable_as("AQI", "Unhealthy")),
+            (300, translatable_as("AQI", "Very Unhealthy")),
+            (inf, translatable_as("AQI", "Hazardous")),
         )
     ),
     gases_in_ppm=True,

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from dustcast_models.translatable import translatable
+
 Kind = Literal["air", "traffic"]
 Group = Literal["pollutant", "weather", "traffic"]
 Averaging = Literal["mean", "sum", "direction", "by_volume"]
@@ -26,6 +28,7 @@ class Channel:
         return "traffic" if self.group == "traffic" else "air"
 
 
+_VEHICLES = translatable("vehicles")
 # Packed rows in Redis follow this order, so a new channel goes at the end of its kind.
 _TABLE = (
     Channel("pm25", "PM2.5", "pollutant", "µg/m³", -10, 100_000),
@@ -34,26 +37,26 @@ _TABLE = (
     Channel("so2", "SO2", "pollutant", "µg/m³", -10, 100_000),
     Channel("o3", "O3", "pollutant", "µg/m³", -10, 100_000),
     Channel("co", "CO", "pollutant", "mg/m³", -10, 100_000),
-    Channel("temperature", "Temperature", "weather", "°C", -80, 80),
-    Channel("humidity", "Humidity", "weather", "%", 0, 105),
-    Channel("pressure", "Pressure", "weather", "kPa", 40, 115),
-    Channel("wind_speed", "Wind speed", "weather", "m/s", 0, 120),
-    Channel("wind_direction", "Wind direction", "weather", "°", 0, 360, "direction"),
-    Channel("illumination", "Illumination", "weather", "lux", 0, 250_000),
-    Channel("radiation", "Radiation", "weather", "W/m²", -50, 2_500),
-    Channel("rainfall", "Rainfall", "weather", "mm/min", 0, 50),
+    Channel("temperature", translatable("Temperature"), "weather", "°C", -80, 80),
+    Channel("humidity", translatable("Humidity"), "weather", "%", 0, 105),
+    Channel("pressure", translatable("Pressure"), "weather", "kPa", 40, 115),
+    Channel("wind_speed", translatable("Wind speed"), "weather", "m/s", 0, 120),
+    Channel("wind_direction", translatable("Wind direction"), "weather", "°", 0, 360, "direction"),
+    Channel("illumination", translatable("Illumination"), "weather", "lux", 0, 250_000),
+    Channel("radiation", translatable("Radiation"), "weather", "W/m²", -50, 2_500),
+    Channel("rainfall", translatable("Rainfall"), "weather", "mm/min", 0, 50),
     Channel("tsp", "TSP", "pollutant", "µg/m³", -10, 100_000),
-    Channel("speed", "Speed", "traffic", "km/h", 0, 300, "by_volume"),
-    Channel("volume", "Volume", "traffic", "vehicles", 0, 1_000_000, "sum"),
-    Channel("buses", "Buses", "traffic", "vehicles", 0, 1_000_000, "sum"),
-    Channel("cars", "Cars", "traffic", "vehicles", 0, 1_000_000, "sum"),
-    Channel("trucks", "Trucks", "traffic", "vehicles", 0, 1_000_000, "sum"),
-    Channel("motorcycles", "Motorcycles", "traffic", "vehicles", 0, 1_000_000, "sum"),
-    Channel("bicycles", "Bicycles", "traffic", "vehicles", 0, 1_000_000, "sum"),
-    Channel("occupancy", "Occupancy", "traffic", "%", 0, 100),
-    Channel("headway_distance", "Headway distance", "traffic", "m", 0, 100_000),
-    Channel("headway_time", "Headway time", "traffic", "s", 0, 86_400),
-    Channel("fleet_length", "Fleet length", "traffic", "vehicles", 0, 10_000),
+    Channel("speed", translatable("Speed"), "traffic", "km/h", 0, 300, "by_volume"),
+    Channel("volume", translatable("Volume"), "traffic", _VEHICLES, 0, 1_000_000, "sum"),
+    Channel("buses", translatable("Buses"), "traffic", _VEHICLES, 0, 1_000_000, "sum"),
+    Channel("cars", translatable("Cars"), "traffic", _VEHICLES, 0, 1_000_000, "sum"),
+    Channel("trucks", translatable("Freight trucks"), "traffic", _VEHICLES, 0, 1_000_000, "sum"),
+    Channel("motorcycles", translatable("Motorcycles"), "traffic", _VEHICLES, 0, 1_000_000, "sum"),
+    Channel("bicycles", translatable("Bicycles"), "traffic", _VEHICLES, 0, 1_000_000, "sum"),
+    Channel("occupancy", translatable("Occupancy"), "traffic", "%", 0, 100),
+    Channel("headway_distance", translatable("Headway distance"), "traffic", "m", 0, 100_000),
+    Channel("headway_time", translatable("Headway time"), "traffic", "s", 0, 86_400),
+    Channel("fleet_length", translatable("Fleet length"), "traffic", _VEHICLES, 0, 10_000),
 )
 
 CHANNELS = {channel.name: channel for channel in _TABLE}

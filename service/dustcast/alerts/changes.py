@@ -8,6 +8,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from dustcast.core.clock import Clock
 from dustcast.core.errors import NotFound
+from dustcast.core.words import say, translatable
 from dustcast.planning.alert import Event
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.lifecycle import let_time_pass
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
 
-NO_SUCH_PASS = "there is no pass with that id; a tentative one may have been dropped from the plan"
+NO_SUCH_PASS = translatable("there is no pass with that id; a tentative one may have been dropped from the plan")
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class SiteChanges:
         def act(editor: AlertEditor) -> Pass:
             own = next((own for own in editor.state.passes if own.id == found.id), None)
             if own is None and found.is_open:
-                raise NotFound(NO_SUCH_PASS)
+                raise NotFound(say(NO_SUCH_PASS))
             if own is None:
                 editor.state.passes.append(own := found.model_copy())
             action(editor, own)

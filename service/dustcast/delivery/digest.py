@@ -6,54 +6,30 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import mode
 
+from dustcast.core.words import Language, say, speaking, translatable
+from dustcast.core.words.formats import sentences, series
 from dustcast.delivery.formats import Kind
 from dustcast.planning.alert import SAFETY_HOLDS, Alert, Event
 from dustcast.planning.messages import describe_event, describe_round
 from dustcast.planning.passes import PassEvent
-from dustcast.settings.dispatch import Language
 
 WIDE_SHARE = 0.5
 WIDE_SITES = 3
 _ALWAYS_IN_FULL = 3
 _GROUPS_NAMED = 3
 
-_TOPICS = ("recalled", "dropped", "dispatch", "hold", "watered", "maintenance", "ended")
-_WORDS: dict[Language, dict[str, str]] = {
-    "en": {
-        "title": "dustcast: {counts}",
-        "count": "{number} {topic}",
-        "recalled": "recalled",
-        "dropped": "with no truck free",
-        "dispatch": "to water",
-        "hold": "on hold",
-        "watered": "with no pass planned",
-        "maintenance": "with sensor trouble",
-        "ended": "ended",
-        "round": "with a round changed",
-        "comma": ", ",
-        "named": "{number} more {topic}: {sites}",
-        "counted": "{number} more {topic}: see the console",
-        "wide": "The rise is district-wide{group}: {affected} of {total} sites. It may be haze rather than road dust.",
-        "group": " in {group}",
-    },
-    "zh": {
-        "title": "dustcast：{counts}",
-        "count": "{topic} {number} 处",
-        "recalled": "召回",
-        "dropped": "无车可派",
-        "dispatch": "需洒水",
-        "hold": "暂缓",
-        "watered": "暂无作业",
-        "maintenance": "传感器异常",
-        "ended": "已结束",
-        "round": "例行作业变更",
-        "comma": "，",
-        "named": "另有{topic} {number} 处：{sites}",
-        "counted": "另有{topic} {number} 处：详见控制台",
-        "wide": "全区域浓度上升{group}：{total} 个站点中有 {affected} 个告警，可能是区域性霾而非道路扬尘。",
-        "group": "（{group}）",
-    },
+# In the order in which they matter.
+_TOPICS = {
+    "recalled": translatable("{number} recalled"),
+    "dropped": translatable("{number} with no truck free"),
+    "dispatch": translatable("{number} to water"),
+    "hold": translatable("{number} on hold"),
+    "watered": translatable("{number} with no pass planned"),
+    "maintenance": translatable("{number} with sensor trouble"),
+    "ended": translatable("{number} ended"),
+    "round": translatable("{number} with a round changed"),
 }
+_RANKS = {topic: rank for rank, topic in enumerate(_TOPICS)}
 
 
 @dataclass(frozen=True)
@@ -79,27 +55,29 @@ def wide_rises(affected: Iterable[Sequence[str]], reporting: Iterable[Sequence[s
 def write_digest(
     news: Sequence[Event | PassEvent], rises: Sequence[Rise], kind: Kind, language: Language | None
 ) -> str:
-    """What does not fit in full is named, and what does not fit by name is counted. Recalls are named before all."""
+    """With no language, it is in that of most of its sites."""
     events = [event for event in news if isinstance(event, Event)]
     rounds = [event for event in news if isinstance(event, PassEvent)]
-    ranked = sorted(events, key=lambda event: (_TOPICS.index(_topic(event.data)), event.data.rank, event.data.site))
-    language = language or mode([*(event.data.language for event in ranked), *(event.language for event in rounds)])
-    words = _WORDS[language]
+    ranked = sorted(events, key=lambda event: (_RANKS[_topic(event.data)], event.data.rank, event.data.site))
+    of_sites = [*(event.data.language for event in ranked), *(event.language for event in rounds)]
+    with speaking(language or mode(of_sites)):
+        return _fitted(ranked, rounds, rises, kind)
+
+
+def _fitted(ranked: Sequence[Event], rounds: Sequence[PassEvent], rises: Sequence[Rise], kind: Kind) -> str:
+    """What does not fit in full is named, and what does not fit by name is counted. Recalls are named before all."""
     topics = [_topic(event.data) for event in ranked]
     tally = Counter([*topics, *("round" for _ in rounds)])
-    counts = (words["count"].format(number=number, topic=words[topic]) for topic, number in tally.items())
-    heading = [words["title"].format(counts=words["comma"].join(counts))]
-    for rise in _relevant(rises, ranked)[:_GROUPS_NAMED]:
-        group = "" if rise.group is None else words["group"].format(group=rise.group[:40])
-        heading.append(words["wide"].format(group=group, affected=rise.affected, total=rise.total))
-    heading += _round_lines(rounds, language, kind, kind.text_bytes // (3 if events else 1) * 3 // 4)
+    counts = series(say(_TOPICS[topic], number=number) for topic, number in tally.items())
+    heading = [say("{subject}: {text}", subject="dustcast", text=counts)]
+    heading += map(_rise_line, _relevant(rises, ranked)[:_GROUPS_NAMED])
+    heading += _round_lines(rounds, kind, kind.text_bytes // (3 if ranked else 1) * 3 // 4)
     # No line is shorter than this, which bounds how many are worth writing.
     most = kind.text_bytes // 20
-    lines = [f"{place}. {describe_event(event, language)}" for place, event in enumerate(ranked[:most], 1)]
+    lines = [f"{place}. {describe_event(event)}" for place, event in enumerate(ranked[:most], 1)]
 
     def summary(topic: str, sites: list[str], named: int) -> str:
-        listed = words["comma"].join(sites[:named]) + ("…" if len(sites) > named else "")
-        return words["named" if named else "counted"].format(number=len(sites), topic=words[topic], sites=listed)
+        return _more(topic, len(sites), series(sites[:named]) + ("…" if len(sites) > named > 0 else ""))
 
     def text(in_full: int, named: int, recalls: int) -> str:
         rest: dict[str, list[str]] = {}
@@ -120,12 +98,25 @@ def write_digest(
     return text(in_full, _largest(every, lambda count: fits(in_full, count, recalls)), recalls)
 
 
-def _round_lines(rounds: Sequence[PassEvent], language: Language, kind: Kind, room: int) -> list[str]:
+def _rise_line(rise: Rise) -> str:
+    share = say("{affected} of {total} sites", affected=rise.affected, total=rise.total)
+    if rise.group is None:
+        extent = say("The rise is district-wide: {share}.", share=share)
+    else:
+        extent = say("The rise is district-wide in {group}: {share}.", group=rise.group[:40], share=share)
+    return sentences([extent, say("It may be haze rather than road dust.")])
+
+
+def _round_lines(rounds: Sequence[PassEvent], kind: Kind, room: int) -> list[str]:
     """As many as fit in so many bytes, and a count of the rest."""
-    lines = [describe_round(event, language) for event in rounds]
+    lines = [describe_round(event) for event in rounds]
     shown = _largest(len(lines), lambda count: len(kind.escape("\n".join(lines[:count])).encode()) <= room)
-    words, rest = _WORDS[language], len(lines) - shown
-    return lines[:shown] + [words["counted"].format(number=rest, topic=words["round"])] * bool(rest)
+    return lines if shown == len(lines) else [*lines[:shown], _more("round", len(lines) - shown, "")]
+
+
+def _more(topic: str, number: int, sites: str) -> str:
+    more = say(_TOPICS[topic], number=say("{number} more", number=number))
+    return say("{subject}: {text}", subject=more, text=sites or say("see the console"))
 
 
 def is_episode(alert: Alert) -> bool:

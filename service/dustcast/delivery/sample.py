@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from dustcast.core.clock import Clock, utc
+from dustcast.core.words import say, speaking, translatable
+from dustcast.core.words.formats import sentences
 from dustcast.delivery.attempt import Result, open_client, send
 from dustcast.delivery.digest import write_digest
 from dustcast.delivery.formats import KINDS
 from dustcast.planning.alert import Alert, Event, Peak, Plan
 from dustcast.planning.messages import describe
-from dustcast.settings.dispatch import Language
 from dustcast.settings.site import SiteSettings
 from dustcast.settings.webhooks import WebhookSettings
 from dustcast.store.outbox import Message
 
-_WARNING: dict[Language, str] = {"en": "This is a sample: send no truck. ", "zh": "这是测试消息，请勿派车。"}
+_WARNING = translatable("This is a sample: send no truck.")
 
 
 def sample_event(now: float, rules: SiteSettings) -> Event:
@@ -51,7 +52,8 @@ def sample_event(now: float, rules: SiteSettings) -> Event:
         language=language,
         timezone=rules.grid.timezone,
     )
-    alert = alert.model_copy(update={"message": _WARNING[language] + describe(alert)})
+    with speaking(language):
+        alert.message = sentences([say(_WARNING), describe(alert)])
     return Event(type="alert.opened", timestamp=moment, data=alert)
 
 
@@ -71,5 +73,6 @@ def _message(webhook: WebhookSettings, rules: SiteSettings, clock: Clock) -> Mes
     event = sample_event(clock(), rules.model_copy(update={"language": language}))
     body = event.model_dump_json()
     if webhook.is_chat:
-        body = f"{_WARNING[language].strip()}\n{write_digest([event], [], KINDS[webhook.kind], language)}"
+        with speaking(language):
+            body = f"{say(_WARNING)}\n{write_digest([event], [], KINDS[webhook.kind], language)}"
     return Message(event.id, event.type, event.data.id, event.data.site, body)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from dustcast.core.errors import NotFound
+from dustcast.core.words import say, translatable
 from dustcast.operations.cycle import decide_again
 from dustcast.operations.routes import check_assignable, plan_again
 from dustcast.operations.runtime import Runtime
@@ -15,13 +16,13 @@ from dustcast.planning.state import Silence
 
 AnOrder = TypeVar("AnOrder", bound=AlertOrder)
 
-_NO_SUCH_ALERT = "there is no alert with that id"
+_NO_SUCH_ALERT = translatable("there is no alert with that id")
 
 
 def find(runtime: Runtime, alert_id: str) -> Alert:
     if alert := runtime.alerts.get(alert_id):
         return alert
-    raise NotFound(_NO_SUCH_ALERT)
+    raise NotFound(say(_NO_SUCH_ALERT))
 
 
 def acknowledge(runtime: Runtime, alert_id: str, order: Note, by: str) -> Alert:
@@ -70,7 +71,7 @@ def _act(
     runtime: Runtime, alert_id: str, action: Callable[[AlertEditor, str, AnOrder, str], Alert], order: AnOrder, by: str
 ) -> Alert:
     if (site := runtime.alerts.site_of(alert_id)) is None:
-        raise NotFound(_NO_SUCH_ALERT)
+        raise NotFound(say(_NO_SUCH_ALERT))
     return runtime.changes.on_site(site, action, alert_id, order, order.author(by))
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from dustcast.core.errors import Conflict, Invalid, NotFound
+from dustcast.core.words import say
 from dustcast.operations.routes import NO_SUCH_TRUCK, plan_again
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.edits import check_unedited, editing, store_edits
@@ -30,14 +31,14 @@ def remove_truck(runtime: Runtime, truck: str, by: str, seen: int | None = None)
         if configured and truck in configured.trucks:
             edits.trucks[truck] = None
         elif edits.trucks.pop(truck, None) is None:
-            raise NotFound(NO_SUCH_TRUCK)
+            raise NotFound(say(NO_SUCH_TRUCK))
 
 
 def place_depot(runtime: Runtime, depot: str, point: WaterPoint, by: str) -> None:
     """A new name adds a depot."""
     with _editing(runtime, "depot_changed", depot, by, None) as edits:
         if (fleet := runtime.settings.fleet) and depot in fleet.refills:
-            raise Conflict("a refill point has that name")
+            raise Conflict(say("a refill point has that name"))
         edits.depots[depot] = point
 
 

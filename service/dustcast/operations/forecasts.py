@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from dustcast.core.clock import utc
 from dustcast.core.errors import NotFound, Unavailable
 from dustcast.core.render.json_values import json_numbers
+from dustcast.core.words import say
 from dustcast.forecasting.explanation import Explained
 from dustcast.operations.runtime import Runtime
 from dustcast.planning.freshness import is_stale, is_usable
@@ -43,11 +44,12 @@ def forecast_of(runtime: Runtime, site: str) -> SiteForecast:
     settings, now = runtime.settings.site(site), runtime.clock()
     silent = is_stale(settings, runtime.roster.of(site), now)
     stored = runtime.forecasts.latest(site)
+    if stored is None and silent:
+        raise NotFound(say("the site has no forecast; it is stale: it has sent nothing recently"))
     if stored is None:
-        cause = (
-            "it is stale: it has sent nothing recently" if silent else "one comes with the first cycle after a bucket"
+        raise NotFound(
+            say("the site has no forecast; one comes with the first cycle after a bucket with a pollutant has closed")
         )
-        raise NotFound(f"the site has no forecast; {cause}{'' if silent else ' with a pollutant has closed'}")
     points = [
         Point.model_validate(
             {"target": target, "lead_minutes": lead, "valid_at": utc(stored.origin + lead * 60)}
@@ -73,7 +75,7 @@ def explanation_of(runtime: Runtime, site: str) -> Explained:
     """Waits for a worker."""
     stored = runtime.forecasts.latest(site)
     if stored is None:
-        raise NotFound("the site has no forecast to explain yet")
+        raise NotFound(say("the site has no forecast to explain yet"))
     if not runtime.stats.workers():
-        raise Unavailable("no worker is running, and only a worker can explain a forecast", retry_after=10)
+        raise Unavailable(say("no worker is running, and only a worker can explain a forecast"), retry_after=10)
     return Explained.model_validate(runtime.jobs.call("explain", _TIMEOUT_SECONDS, site=site, origin=stored.origin))

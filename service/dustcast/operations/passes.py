@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from dustcast.alerts.changes import NO_SUCH_PASS
 from dustcast.core.errors import Invalid, NotFound
+from dustcast.core.words import say
 from dustcast.operations.routes import NO_SUCH_TRUCK, check_assignable, plan_again
 from dustcast.operations.runtime import Runtime
 from dustcast.planning import pass_actions
@@ -19,7 +20,7 @@ AnOrder = TypeVar("AnOrder", bound=Note)
 
 def find(runtime: Runtime, pass_id: str, access: Access) -> Pass:
     if (own := runtime.passes.get(pass_id)) is None:
-        raise NotFound(NO_SUCH_PASS)
+        raise NotFound(say(NO_SUCH_PASS))
     access.check_truck(own.truck)
     return own
 
@@ -51,7 +52,7 @@ def log_past(runtime: Runtime, site: str, order: LoggedPass, by: str) -> Pass:
     """Records a pass that was made outside the plan. The same site, time and truck are one pass."""
     fleet = runtime.settings.fleet
     if fleet and order.truck is not None and order.truck not in fleet.trucks:
-        raise Invalid(NO_SUCH_TRUCK)
+        raise Invalid(say(NO_SUCH_TRUCK))
     at = order.at.timestamp()
     if known := runtime.passes.past.get(pass_actions.logged_id(site, order), PassFilter([site], start=at, end=at + 1)):
         return runtime.changes.on_pass(

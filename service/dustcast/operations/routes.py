@@ -1,6 +1,7 @@
 """Reading, planning and accepting the trucks' routes."""
 
 from dustcast.core.errors import Conflict, Invalid, NotFound
+from dustcast.core.words import say, translatable
 from dustcast.operations.runtime import Runtime
 from dustcast.planning.fleet.plan import Route, RoutePlan
 from dustcast.planning.pass_actions import accept_seen
@@ -8,24 +9,24 @@ from dustcast.planning.requests import Acceptance
 from dustcast.settings.fleet import FleetSettings
 from dustcast.store.jobs import JobError
 
-NO_SUCH_TRUCK = "the fleet has no truck with that id"
+NO_SUCH_TRUCK = translatable("the fleet has no truck with that id")
 _PATIENCE_SECONDS = 10
 
 
 def fleet_of(runtime: Runtime, truck: str | None = None) -> FleetSettings:
     """The fleet, which must have the truck if one is named."""
     if (fleet := runtime.settings.fleet) is None:
-        raise NotFound("no fleet is configured; add a [fleet] table with depots and trucks to the configuration")
+        raise NotFound(say("no fleet is configured; add a [fleet] table with depots and trucks to the configuration"))
     if truck is not None and truck not in fleet.trucks:
-        raise NotFound(NO_SUCH_TRUCK)
+        raise NotFound(say(NO_SUCH_TRUCK))
     return fleet
 
 
 def check_assignable(runtime: Runtime, truck: str) -> None:
     if truck not in fleet_of(runtime).trucks:
-        raise Invalid(f"the fleet has no truck {truck!r}")
+        raise Invalid(say("the fleet has no truck {truck}", truck=repr(truck)))
     if truck in runtime.trucks.out_of_service():
-        raise Conflict(f"{truck} is out of service")
+        raise Conflict(say("{truck} is out of service", truck=truck))
 
 
 def plan_again(runtime: Runtime) -> bool:
@@ -62,7 +63,7 @@ def accept(runtime: Runtime, truck: str, order: Acceptance, by: str) -> Route:
     """A pass that has changed since the driver saw it stays unaccepted, as the route that comes back shows."""
     with runtime.routes.unchanging():
         if (route := routes_of(runtime, truck).route(truck)) is None:
-            raise Conflict("the truck is out of service, or its route has not been planned yet")
+            raise Conflict(say("the truck is out of service, or its route has not been planned yet"))
         sites = {visit.job.id: visit.place.name for visit in route.visits if visit.job and not visit.job.accepted}
         given = sites if order.passes is None else order.passes
         seen = dict((each, None) if isinstance(each, str) else (each.id, each.version) for each in given)

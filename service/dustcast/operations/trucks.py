@@ -8,6 +8,7 @@ from pydantic import Field
 from dustcast.core.clock import utc
 from dustcast.core.errors import Conflict, NotFound
 from dustcast.core.identity import BadValue
+from dustcast.core.words import say
 from dustcast.operations.routes import fleet_of, plan_again
 from dustcast.operations.runtime import Runtime
 from dustcast.planning.alert import Record
@@ -77,7 +78,8 @@ def set_service(runtime: Runtime, truck: str, order: Service, by: str, *, strict
                 truck, ServiceChange(at=at, in_service=order.in_service, by=author, reason=order.reason)
             )
         elif strict and (changes := runtime.trucks.changes().get(truck)):
-            raise Conflict(f"{changes[-1].by} has already done that", last_change=changes[-1].model_dump(mode="json"))
+            refusal = say("{name} has already done that", name=changes[-1].by)
+            raise Conflict(refusal, last_change=changes[-1].model_dump(mode="json"))
     plan_again(runtime)
     return statuses(runtime, truck)[0]
 
@@ -87,7 +89,7 @@ def truck_of_tracker(runtime: Runtime, device: str | None, access: Access) -> st
     trucks = fleet_of(runtime).trucks
     named = next((name for name, truck in trucks.items() if device == (truck.tracker or name)), None)
     if (truck := named or access.truck) is None:
-        raise NotFound("no truck has this device: give its id as the truck's `tracker` in the configuration")
+        raise NotFound(say("no truck has this device: give its id as the truck's `tracker` in the configuration"))
     access.check_truck(truck)
     return truck
 

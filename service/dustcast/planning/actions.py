@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 
-from dustcast.core.clock import iso, utc
+from dustcast.core.clock import utc
 from dustcast.core.errors import Conflict
-from dustcast.planning.alert import Alert, Entry
+from dustcast.core.words import say
+from dustcast.core.words.formats import series
+from dustcast.planning.alert import Alert
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.jobs import UNDER_MAINTENANCE
 from dustcast.planning.lifecycle import aim, cancel, forget, mark_done, resolve, withdraw
-from dustcast.planning.pass_actions import give_to, reopen_alert, reopen_pass
+from dustcast.planning.pass_actions import give_to, reopen_alert, reopen_pass, told
 from dustcast.planning.passes import Pass
 from dustcast.planning.requests import AlertOrder, Assignment, Dismissal, Hush, Note, Override
 from dustcast.planning.schedule import Timetable, round_up
 from dustcast.planning.state import Silence, TrackedAlert
 
-ALREADY_RESOLVED = "the alert is already resolved"
 _DOUBLE_TAP_SECONDS = 15 * 60
 
 
@@ -60,11 +61,11 @@ def restore(editor: AlertEditor, alert_id: str, order: Note, by: str) -> Alert:
     """Undoes a dismissal. The passes that it cancelled are planned again."""
     tracked = editor.state.case_of(alert_id)
     if tracked is None:
-        raise Conflict("the alert has ended, and can no longer be brought back")
+        raise Conflict(say("the alert has ended, and can no longer be brought back"))
     alert = tracked.alert
-    _check_version(alert, order)
+    _check_version(editor, alert, order)
     if alert.state == "resolved" and alert.reason != "dismissed":
-        raise Conflict("the alert was not dismissed; to reopen a job, undo its last pass")
+        raise Conflict(say("the alert was not dismissed; to reopen a job, undo its last pass"))
     if dismissed_at := alert.resolved_at:
         reopen_alert(editor, tracked, by, order.note)
         for own in editor.state.passes:
@@ -79,11 +80,13 @@ def override(editor: AlertEditor, alert_id: str, order: Override, by: str) -> Al
     alert, rules = tracked.alert, editor.rules
     holds = tuple(dict.fromkeys(order.holds or alert.holds))
     if not holds or not set(holds) <= set(alert.holds):
-        raise Conflict(f"there is no such hold to override; in force: {', '.join(alert.holds) or 'none'}")
+        raise Conflict(
+            say("there is no such hold to override; in force: {holds}", holds=series(alert.holds) or say("none"))
+        )
     if rules.maintenance:
-        raise Conflict(UNDER_MAINTENANCE)
+        raise Conflict(say(UNDER_MAINTENANCE))
     if any(own.no_truck and not own.is_choice for own in editor.state.passes_of(alert)):
-        raise Conflict("the pass is already ordered, and goes as soon as a truck can take it")
+        raise Conflict(say("the pass is already ordered, and goes as soon as a truck can take it"))
     alert.overridden += tuple(hold for hold in holds if hold != "maintenance")
     tracked.holds = tuple(hold for hold in alert.holds if hold not in holds)
     editor.take_up(tracked)
@@ -131,17 +134,17 @@ def end_alerts(editor: AlertEditor, by: str, note: str, chosen: Callable[[Alert]
 
 def _find(editor: AlertEditor, alert_id: str, order: AlertOrder) -> TrackedAlert:
     if tracked := editor.state.case_of(alert_id):
-        _check_version(tracked.alert, order)
+        _check_version(editor, tracked.alert, order)
     if tracked is None or tracked.alert.state == "resolved":
-        raise Conflict(ALREADY_RESOLVED)
+        raise Conflict(say("the alert is already resolved"))
     return tracked
 
 
-def _check_version(alert: Alert, order: AlertOrder) -> None:
+def _check_version(editor: AlertEditor, alert: Alert, order: AlertOrder) -> None:
     if order.version not in (None, alert.version):
         last = next(entry for entry in reversed(alert.history) if entry.change != "escalated")
         raise Conflict(
-            f"the alert has changed since it was shown: {_told(last)}",
+            say("the alert has changed since it was shown: {change}", change=told(editor, last)),
             version=alert.version,
             last_change=last.model_dump(mode="json"),
         )
@@ -150,11 +153,8 @@ def _check_version(alert: Alert, order: AlertOrder) -> None:
 def _check_silence(editor: AlertEditor, seen: int | None) -> None:
     """`seen` is the `silence_version` that a page showed."""
     if seen not in (None, editor.state.silence_version) and (log := editor.state.silence_log):
-        raise Conflict(f"the site has since been {_told(log[-1])}", last_change=log[-1].model_dump(mode="json"))
-
-
-def _told(entry: Entry) -> str:
-    return f"{entry.change} by {entry.by or 'the service'} at {iso(int(entry.at.timestamp()))}"
+        refusal = say("the site has since been {change}", change=told(editor, log[-1]))
+        raise Conflict(refusal, last_change=log[-1].model_dump(mode="json"))
 
 
 def _pass_meant(editor: AlertEditor, alert: Alert) -> Pass:
@@ -169,4 +169,4 @@ def _pass_meant(editor: AlertEditor, alert: Alert) -> Pass:
         return last
     if upcoming and not last:
         return upcoming
-    raise Conflict("the last pass is already complete" if last else "no pass has been planned to complete")
+    raise Conflict(say("the last pass is already complete") if last else say("no pass has been planned to complete"))

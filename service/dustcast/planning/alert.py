@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from dustcast.settings.dispatch import Equipment, Language, Rule
+from dustcast.settings.dispatch import Equipment, Rule
 
 AlertKind = Literal["exceedance", "maintenance"]
 State = Literal["open", "acknowledged", "resolved"]
@@ -158,7 +158,7 @@ class Alert(Record):
     version: int = Field(default=0, description="Rises with each line of history. An action can be tied to it.")
     groups: tuple[str, ...] = ()
     timezone: str = "UTC"
-    language: Language = "en"
+    language: str = "en"
 
     @property
     def rank(self) -> tuple[bool, bool, int, float]:

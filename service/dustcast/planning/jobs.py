@@ -4,6 +4,7 @@ import math
 
 from dustcast.core.clock import utc
 from dustcast.core.errors import Conflict, Invalid
+from dustcast.core.words import say, translatable
 from dustcast.planning.alert import Alert
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.lifecycle import aim, forget, release, resolve
@@ -14,7 +15,7 @@ from dustcast.planning.schedule import LATE_SECONDS, Timetable
 from dustcast.planning.state import TrackedAlert
 from dustcast_models.data.grid import DAY
 
-UNDER_MAINTENANCE = "the site is under maintenance, so no truck can be sent there until that ends"
+UNDER_MAINTENANCE = translatable("the site is under maintenance, so no truck can be sent there until that ends")
 _FURTHEST_DAYS, _MOST_JOBS = 7, 20
 # A job stays this long after its last pass, for someone to complete it; and as long again once it is over, for an undo.
 _LINGERS_SECONDS = 12 * 3600
@@ -26,12 +27,14 @@ def make_job(editor: AlertEditor, order: Job, by: str) -> Alert:
     if slot in state.cases:
         return state.cases[slot].alert
     if rules.maintenance:
-        raise Conflict(UNDER_MAINTENANCE)
+        raise Conflict(say(UNDER_MAINTENANCE))
     if sum(alert.manual for alert in state.alerts) >= _MOST_JOBS:
-        raise Conflict(f"the site already has {_MOST_JOBS} jobs, which is the most; complete or dismiss one first")
+        raise Conflict(
+            say("the site already has {most} jobs, which is the most; complete or dismiss one first", most=_MOST_JOBS)
+        )
     first = order.at.timestamp() if order.at else _at_once(editor)
     if not editor.now - 60 <= first <= editor.now + _FURTHEST_DAYS * DAY:
-        raise Invalid(f"a job's time must be between now and {_FURTHEST_DAYS} days ahead")
+        raise Invalid(say("a job's time must be between now and {days} days ahead", days=_FURTHEST_DAYS))
     tracked = editor.open(slot, editor.now, kind="exceedance", manual=True, starts_at=utc(first), urgency=order.urgency)
     editor.log(tracked, "opened", by, order.reason)
     work = {"equipment": order.equipment or rules.equipment[0], "litres": order.water_litres or rules.water_litres}

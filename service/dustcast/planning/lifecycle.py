@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from dustcast.core.clock import utc
+from dustcast.core.words import translatable
 from dustcast.planning.alert import Reason, Trip
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.news import announce, announce_pass, refresh
@@ -72,7 +73,7 @@ def leave_stopped_trucks(editor: AlertEditor, in_service: Collection[str]) -> No
     for own in editor.state.open_passes:
         if own.truck is not None and own.truck not in in_service:
             editor.stranded.add(own.id)
-            release(editor, own, "the truck is out of service")
+            release(editor, own, translatable("the truck is out of service"))
 
 
 def cancel(editor: AlertEditor, own: Pass, reason: str, by: str | None = None) -> None:

@@ -1,5 +1,6 @@
 """What an alert says of its passes, and when that is worth a message. Tentative passes come, move and go in silence."""
 
+from dustcast.core.words import speaking
 from dustcast.planning.alert import SAFETY_HOLDS, Alert, Event, EventType, Hold, Plan
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.messages import describe, describe_round
@@ -58,7 +59,8 @@ def announce_pass(editor: AlertEditor, own: Pass, *, recall: bool = False) -> No
     elif own.purpose == "round" and (recall or not editor.state.silence):
         event = PassEvent(timestamp=editor.time, data=own.model_copy())
         _describe_site(editor, event)
-        event.message = describe_round(event)
+        with speaking(event.language):
+            event.message = describe_round(event)
         editor.events.append(event)
 
 
@@ -67,7 +69,7 @@ def refresh(editor: AlertEditor, tracked: TrackedAlert) -> None:
     show_passes(editor, tracked)
     alert.updated_at, alert.silenced_until = editor.time, silence.until if silence else None
     _describe_site(editor, alert)
-    alert.message = describe(alert)
+    alert.message = describe(alert, alert.language)
 
 
 def _describe_site(editor: AlertEditor, record: Alert | PassEvent) -> None:

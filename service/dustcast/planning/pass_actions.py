@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping
 
-from dustcast.core.clock import iso, utc
+from dustcast.core.clock import utc
 from dustcast.core.errors import Conflict, Invalid
 from dustcast.core.times import EARLIEST, MAX_AHEAD_SECONDS
+from dustcast.core.words import say, translatable
+from dustcast.planning.alert import Entry
 from dustcast.planning.editor import AlertEditor
+from dustcast.planning.history import change_of
 from dustcast.planning.lifecycle import finish, fix, is_overdue, mark_done, note_trip, release
+from dustcast.planning.messages import local_time
 from dustcast.planning.news import announce_pass
-from dustcast.planning.passes import Pass, pass_id
+from dustcast.planning.passes import Pass, PassEntry, pass_id
+from dustcast.planning.phrases import PASS_STATES, named
 from dustcast.planning.requests import Completion, Failure, LoggedPass, Note, TruckChoice
 from dustcast.planning.state import TrackedAlert
 
@@ -17,10 +22,10 @@ def accept(editor: AlertEditor, own: Pass, order: Note, by: str) -> None:
     """The driver of the pass's truck will make it, so it keeps that truck and its time."""
     if own.accepted_at and own.is_open and _is_repeat(own, order, by):
         return
-    _check_version(own, order)
+    _check_version(editor, own, order)
     _check_open(own)
     if own.is_waiting or (editor.fleet and own.truck is None):
-        raise Conflict("the pass is on no truck's route, so there is nothing to accept")
+        raise Conflict(say("the pass is on no truck's route, so there is nothing to accept"))
     if own.tentative:
         fix(editor, own)
     own.accepted_at = editor.time
@@ -39,7 +44,7 @@ def accept_seen(editor: AlertEditor, truck: str, seen: Mapping[str, int | None],
 
 
 def assign(editor: AlertEditor, own: Pass, order: TruckChoice, by: str) -> None:
-    _check_version(own, order)
+    _check_version(editor, own, order)
     _check_open(own)
     if own.assigned_to != order.truck:
         give_to(editor, own, order.truck, by)
@@ -50,7 +55,7 @@ def give_to(editor: AlertEditor, own: Pass, truck: str, by: str) -> None:
     editor.log_pass(own, "assigned", by, truck)
     if own.truck not in (None, truck):
         was_fixed = not own.tentative
-        release(editor, own, "assigned to another truck", by)
+        release(editor, own, translatable("assigned to another truck"), by)
         if was_fixed:
             announce_pass(editor, own)
 
@@ -67,9 +72,9 @@ def complete(editor: AlertEditor, own: Pass, order: Completion, by: str) -> None
     at = _in_the_past(editor, order.at.timestamp()) if order.at else editor.now if own.is_open else own.time
     # A tap that was made with no signal may arrive after the pass was called off, though the work was done before.
     if not (order.at and own.state == "cancelled" and order.at <= own.history[-1].at):
-        _check_version(own, order)
+        _check_version(editor, own, order)
         if own.state == "cancelled":
-            raise Conflict("the pass was cancelled; if it was made all the same, log it as a pass of its own")
+            raise Conflict(say("the pass was cancelled; if it was made all the same, log it as a pass of its own"))
     own.litres = own.litres if order.litres is None else order.litres
     mark_done(editor, own, min(at, editor.now), "person", by, order.note)
 
@@ -78,7 +83,7 @@ def fail(editor: AlertEditor, own: Pass, order: Failure, by: str) -> None:
     """The pass could not be made. An episode that still needs one gets another."""
     if own.state == "missed" and _is_repeat(own, order, by):
         return
-    _check_version(own, order)
+    _check_version(editor, own, order)
     if own.state != "unconfirmed":
         _check_open(own)
     finish(editor, own, "missed", by, reason=order.reason, note=order.note)
@@ -93,9 +98,14 @@ def undo(editor: AlertEditor, own: Pass, order: Note, by: str) -> None:
     undone = any(entry.change == "undone" and entry.by == by for entry in own.history[-2:])
     if undone and own.state not in ("done", "missed"):
         return
-    _check_version(own, order)
+    _check_version(editor, own, order)
     if not (own.state == "done" or (own.state == "missed" and own.history[-1].by)):
-        raise Conflict(f"the pass is {_words(own.state)}, and only `done` or a reported miss can be undone")
+        raise Conflict(
+            say(
+                "the pass is {state}, and only a completion or a reported miss can be undone",
+                state=named(PASS_STATES, own.state),
+            )
+        )
     tracked = editor.state.case_of(own.alert)
     if tracked and tracked.alert.manual and tracked.alert.reason == "cleared":
         reopen_alert(editor, tracked, by, order.note)
@@ -144,33 +154,34 @@ def reopen_alert(editor: AlertEditor, tracked: TrackedAlert, by: str, note: str 
     editor.owe(tracked, "alert.opened")
 
 
+def told(editor: AlertEditor, entry: Entry | PassEntry) -> str:
+    """Who did what and when, for a refusal."""
+    time = local_time(entry.at, editor.rules.timezone or "UTC", editor.time)
+    return say("{change} at {time}", change=change_of(entry), time=time)
+
+
 def _is_repeat(own: Pass, order: Note, by: str) -> bool:
     """Whoever names the version that they saw wants to hear that someone else came first."""
     last = next((entry for entry in reversed(own.history) if entry.by), None)
     return order.version in (None, own.version) or (last is not None and last.by == by)
 
 
-def _check_version(own: Pass, order: Note) -> None:
+def _check_version(editor: AlertEditor, own: Pass, order: Note) -> None:
     if order.version in (None, own.version):
         return
     last = next((entry for entry in reversed(own.history) if entry.change not in ("fixed", "unconfirmed")), None)
-    change = "the plan has moved it"
-    if last and not own.is_choice:
-        change = f"{last.change} by {last.by or 'the service'} at {iso(int(last.at.timestamp()))}"
+    change = told(editor, last) if last and not own.is_choice else say("the plan has moved it")
     details = last and last.model_dump(mode="json")
-    raise Conflict(f"the pass has changed since it was shown: {change}", version=own.version, last_change=details)
+    refusal = say("the pass has changed since it was shown: {change}", change=change)
+    raise Conflict(refusal, version=own.version, last_change=details)
 
 
 def _check_open(own: Pass) -> None:
     if not own.is_open:
-        raise Conflict(f"the pass is already {_words(own.state)}")
+        raise Conflict(say("the pass is already {state}", state=named(PASS_STATES, own.state)))
 
 
 def _in_the_past(editor: AlertEditor, time: float) -> float:
     if not EARLIEST <= time <= editor.now + MAX_AHEAD_SECONDS:
-        raise Invalid("a pass cannot have been made in the future, or before 2000")
+        raise Invalid(say("a pass cannot have been made in the future, or before 2000"))
     return time
-
-
-def _words(state: str) -> str:
-    return state.replace("_", " ")

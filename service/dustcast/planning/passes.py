@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from dustcast.planning.alert import Hold, Record, Trip, Urgency
-from dustcast.settings.dispatch import Equipment, Language
+from dustcast.settings.dispatch import Equipment
 
 Ending = Literal["done", "unconfirmed", "missed", "cancelled"]
 PassState = Literal["planned", "under_way", Ending]
@@ -115,7 +115,7 @@ class PassEvent(Record):
     site_name: str | None = None
     groups: tuple[str, ...] = ()
     timezone: str = "UTC"
-    language: Language = "en"
+    language: str = "en"
 
     @property
     def id(self) -> str:

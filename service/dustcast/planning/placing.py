@@ -1,5 +1,6 @@
 """Gives each pass the truck and the time that the routes have for it, so that every view shows the same."""
 
+from dustcast.core.words import translatable
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.fleet.plan import RoutePlan, Visit
 from dustcast.planning.lifecycle import aim, finish, release
@@ -37,7 +38,7 @@ def take_places(editor: AlertEditor, places: Places, late_seconds: int) -> None:
 def _place(editor: AlertEditor, own: Pass, truck: str, visit: Visit, late_seconds: int) -> None:
     moved = own.id in editor.stranded
     if not own.tentative and own.truck not in (None, truck):
-        release(editor, own, "another truck can be there sooner")
+        release(editor, own, translatable("another truck can be there sooner"))
         moved = True
     if own.tentative and (own.truck, own.planned_at) != (truck, visit.arrive_at):
         own.version += 1
@@ -55,7 +56,7 @@ def _leave_out(editor: AlertEditor, own: Pass, cause: str) -> None:
     """A pass that a truck had been given stays on record as lost, and what it was for goes on wanting a truck."""
     was_fixed, lost = not own.tentative, not own.tentative or own.id in editor.stranded
     if was_fixed:
-        release(editor, own, "the truck cannot be there in time")
+        release(editor, own, translatable("the truck cannot be there in time"))
     wanting, tracked = own, editor.state.case_of(own.alert)
     if lost and own.purpose == "episode":
         finish(editor, own, "missed" if was_fixed else "cancelled", reason="no_truck")

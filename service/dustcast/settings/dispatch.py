@@ -5,12 +5,12 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from dustcast.core.words import Language
 from dustcast.settings.section import Section
 from dustcast_models.data.channels import Pollutant
 
 Rule = Literal["fixed", "dynamic"]
 Equipment = Literal["water_truck", "mist_cannon"]
-Language = Literal["en", "zh"]
 
 WeatherHold = Literal["frost", "rain", "fog", "wind"]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, AnyHttpUrl, Field, SecretStr, ValidationError, field_validator, model_validator
 
+from dustcast.core.words import Language
 from dustcast.settings.section import Section
 
 WebhookKind = Literal["standard", "slack", "dingtalk", "wecom", "feishu"]
@@ -40,7 +41,7 @@ class WebhookSettings(Section):
     actions: tuple[Literal["dispatch", "hold"], ...] | None = Field(default=None, min_length=1)
     """Send only alerts with one of these actions. If this is set, maintenance alerts are sent only if `kinds` names
     them."""
-    language: Literal["en", "zh"] | None = None
+    language: Language | None = None
     """The language of a chat's digest. By default it follows the sites' `language`."""
     timeout_seconds: float = Field(default=15, gt=0, le=60)
     """The time limit of one whole attempt to send a message."""

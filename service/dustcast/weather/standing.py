@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
+from dustcast.core.words import say, say_count
 from dustcast.store.stats import Stats
 from dustcast.store.weather import ProviderState
 from dustcast.weather.polling import Poller
@@ -34,9 +35,18 @@ class WeatherStanding:
 
     def notices(self) -> Iterator[str]:
         if self.provider and not self.cells:
-            yield f"No site has a position, so no weather forecast can be fetched from {self.provider}."
+            yield say(
+                "No site has a position, so no weather forecast can be fetched from {provider}.", provider=self.provider
+            )
         elif self.state.failures:
-            yield f"The weather provider {self.provider} is failing ({self.state.error}). Cycles go on without it."
+            yield say(
+                "The weather provider {provider} is failing ({error}). Cycles go on without it.",
+                provider=self.provider,
+                error=self.state.error,
+            )
         if lapsed := self.sites["lapsed"]:
-            sites = f"{lapsed:,} site{'s' * (lapsed > 1)}"
-            yield f"The weather forecast has run out for {sites}, so rain, frost and wind are not foreseen there."
+            yield say_count(
+                "The weather forecast has run out for {count} site, so rain, frost and wind are not foreseen there.",
+                "The weather forecast has run out for {count} sites, so rain, frost and wind are not foreseen there.",
+                lapsed,
+            )

@@ -24,6 +24,7 @@ from dustcast.core.errors import (
     Unavailable,
     Unsupported,
 )
+from dustcast.core.words import say, translatable
 from dustcast.readings.meters import PROBLEMS
 from dustcast.store.db import REDIS_ERRORS
 from dustcast_models.errors import DustcastError
@@ -81,9 +82,9 @@ def problems(meanings: dict[int, str]) -> dict[int | str, dict[str, Any]]:
 
 def as_problem(error: Exception) -> Problem:
     if isinstance(error, (*REDIS_ERRORS, OSError)):
-        what = "Redis" if isinstance(error, REDIS_ERRORS) else "the archive"
+        what = "Redis" if isinstance(error, REDIS_ERRORS) else translatable("the archive")
         log.error("%s is unavailable: %s", what, error)
-        error = Unavailable(f"{what} is unavailable; send the whole request again shortly")
+        error = Unavailable(say("{store} is unavailable; send the whole request again shortly", store=say(what)))
     if isinstance(error, RequestError):
         status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
         return Problem(status, str(error), _headers(error), error.details)
@@ -94,7 +95,7 @@ def as_problem(error: Exception) -> Problem:
     if isinstance(error, RequestValidationError):
         return Problem(422, "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()))
     log.error("a request failed", exc_info=error)
-    return Problem(500, "an unexpected error, which is in the service's log")
+    return Problem(500, say("an unexpected error, which is in the service's log"))
 
 
 def _headers(error: RequestError) -> dict[str, str]:

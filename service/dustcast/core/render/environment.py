@@ -1,6 +1,6 @@
 """The Jinja environment of pages and reports, with the catalogue and the formats in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 
@@ -9,8 +9,8 @@ from dustcast.core.words import formats, say, say_as, say_count, spoken
 _FORMATS = ("number", "percent", "duration", "day", "date_and_time", "listed", "series", "sentences", "sentence")
 
 
-def environment(package: str) -> Environment:
-    """For the templates in the package's folder `templates`."""
+def environment(package: str, filters: Mapping[str, Callable[..., str]] | None = None) -> Environment:
+    """For the templates in the package's folder `templates`. `filters` are further ones that make words."""
     templates = Environment(
         loader=PackageLoader(package),
         autoescape=True,
@@ -20,7 +20,8 @@ def environment(package: str) -> Environment:
         auto_reload=False,
     )
     templates.globals |= {"say": say, "say_as": say_as, "say_count": say_count, "spoken": spoken}
-    templates.filters |= {name: _each_time(getattr(formats, name)) for name in _FORMATS}
+    wording = {**{name: getattr(formats, name) for name in _FORMATS}, **(filters or {})}
+    templates.filters |= {name: _each_time(each) for name, each in wording.items()}
     return templates
 
 

@@ -11,7 +11,13 @@ from babel.messages.extract import extract
 import dustcast
 import dustcast_models
 
-_MARKS: dict[str, Any] = {"say": (1,), "translatable": (1,), "say_count": (1, 2), "say_as": ((1, "c"), 2)}
+_MARKS: dict[str, Any] = {
+    "say": (1,),
+    "translatable": (1,),
+    "say_count": (1, 2),
+    "say_as": ((1, "c"), 2),
+    "translatable_as": ((1, "c"), 2),
+}
 
 
 def messages_in_code() -> Catalog:

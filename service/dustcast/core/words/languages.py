@@ -25,7 +25,8 @@ spoken = _spoken.get
 @contextmanager
 def speaking(language: Language) -> Iterator[None]:
     """Sets the language of all text that is made inside. Elsewhere, as in the API and the logs, it is English."""
-    token = _spoken.set(language)
+    # A stored alert may name a language whose file has since been removed.
+    token = _spoken.set(language if language in LANGUAGES else ENGLISH)
     try:
         yield
     finally:

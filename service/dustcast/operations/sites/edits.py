@@ -14,11 +14,13 @@ from dustcast.buckets.corrections import own_corrections
 from dustcast.buckets.panels import site_panel
 from dustcast.core.errors import Conflict, Invalid, NotFound
 from dustcast.core.identity import BadValue, site_id
+from dustcast.core.words import say
 from dustcast.operations.cycle import decide_again
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.lookup import exists, require_site
 from dustcast.operations.sites.moving import end_alerts, holding_data, move
 from dustcast.planning.alert import Alert
+from dustcast.planning.history import READINGS_EXCLUDED, SITE_RETIRED
 from dustcast.settings.devices import Exclusion
 from dustcast.settings.edits import EditKind, Edits, SiteEdit
 from dustcast.settings.load import Settings
@@ -102,7 +104,7 @@ def set_retired(runtime: Runtime, site: str, retired: bool, by: str) -> None:
         edits.of(site).retired = retired
         store_edits(runtime, edits)
         if retired:
-            _stand_down(runtime, site, by, "the site was retired")
+            _stand_down(runtime, site, by, SITE_RETIRED)
     decide_again(runtime, site)
 
 
@@ -166,7 +168,8 @@ def check_unedited(edits: Edits, name: str, changes: Collection[EditKind], seen:
     """`seen` is the `revision` of the edits that a page showed. Nobody may have made one of these changes since."""
     for entry in reversed(edits.log):
         if seen is not None and entry.revision > seen and entry.name == name and entry.change in changes:
-            raise Conflict(f"{entry.by} has changed it since it was shown", last_change=entry.model_dump(mode="json"))
+            refusal = say("{name} has changed it since it was shown", name=entry.by)
+            raise Conflict(refusal, last_change=entry.model_dump(mode="json"))
 
 
 def _note_merge(settings: Settings, edits: Edits, old: str, new: str) -> None:
@@ -183,7 +186,7 @@ def _finish(runtime: Runtime, edits: Edits, by: str) -> None:
     for old in holding_data(runtime, edits.renamed):
         move(runtime, old, edits.renamed[old], by)
     for site in _still_standing(runtime, edits):
-        _stand_down(runtime, site, by, "the site was retired")
+        _stand_down(runtime, site, by, SITE_RETIRED)
     for site in sorted(edits.deleting):
         move(runtime, site, None, by)
         edits.deleting.remove(site)
@@ -234,7 +237,7 @@ def _check_exclusion(site: str, own: SiteSettings, exclusion: Exclusion) -> None
 
 def _withdraw(runtime: Runtime, site: str, exclusion: Exclusion, by: str) -> None:
     """Takes back what rested on excluded pollutants."""
-    grid, now, note = runtime.settings.site(site).grid, runtime.clock(), "its readings were excluded"
+    grid, now, note = runtime.settings.site(site).grid, runtime.clock(), READINGS_EXCLUDED
     (start, end), last = exclusion.span(grid.timezone), grid.last_closed(now)
     # Live scores are running sums, from which the excluded period cannot be taken out.
     if start < now and end > now - KEPT_DAYS * DAY:

@@ -2,6 +2,7 @@
 
 from dustcast.core.errors import NotFound
 from dustcast.core.identity import MAX_ID_LENGTH, BadValue, site_id, trimmed
+from dustcast.core.words import say
 from dustcast.operations.runtime import Runtime
 from dustcast.store.db import shard_of
 
@@ -20,5 +21,5 @@ def require_site(runtime: Runtime, site: str) -> str:
         if exists(runtime, spelling):
             return spelling
     if known_as := runtime.settings.aliases().get(spelling):
-        raise NotFound(f"that is another name of the site {known_as!r}")
-    raise NotFound("there is no site with that id; a site is created by its first reading")
+        raise NotFound(say("that is another name of the site {site}", site=repr(known_as)))
+    raise NotFound(say("there is no site with that id; a site is created by its first reading"))

@@ -13,6 +13,7 @@ from dustcast.buckets.incomplete import fuller, lack_readings
 from dustcast.operations.runtime import Runtime
 from dustcast.planning import actions
 from dustcast.planning.alert import Alert
+from dustcast.planning.history import SITE_DELETED, SITE_MERGED
 from dustcast.store.archive import FULL_ROWS, SEQUENCE_BITS, Archive, despite_compaction, latest_rows
 from dustcast.store.db import by_shard, shard_of
 from dustcast.store.roster import merge_latest
@@ -55,7 +56,7 @@ def end_alerts(runtime: Runtime, site: str, by: str, note: str, chosen: Callable
 
 def _move_alerts(runtime: Runtime, old: str, new: str | None, by: str) -> None:
     if new is None:
-        end_alerts(runtime, old, by, "the site was deleted")
+        end_alerts(runtime, old, by, SITE_DELETED)
         runtime.states.forget(old)
         return
     # The same ids on both sides are from an earlier attempt at this move.
@@ -64,7 +65,7 @@ def _move_alerts(runtime: Runtime, old: str, new: str | None, by: str) -> None:
     merging = old in runtime.site_edits.current().merged
     replacing = not theirs - ours and not (merging and any(runtime.states.of(site).silence for site in (old, new)))
     if not replacing:
-        end_alerts(runtime, old, by, "the site was merged into another")
+        end_alerts(runtime, old, by, SITE_MERGED)
     runtime.states.rename(old, new, with_state=replacing)
 
 

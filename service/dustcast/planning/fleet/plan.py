@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from dustcast.core.words import say, translatable
 from dustcast.planning.alert import Record, Urgency
 from dustcast.planning.passes import Purpose
 from dustcast.settings.dispatch import Equipment
@@ -23,16 +24,22 @@ Cause = Literal[
 ]
 
 _EXPLANATIONS: dict[Cause, str] = {
-    "no_position": "The site has no latitude and longitude, and no travel matrix names it.",
-    "no_equipment": "No truck that may take it has the equipment.",
-    "tank_too_small": "A pass needs more water than any suitable truck carries.",
-    "out_of_service": "Every truck that could take it is out of service.",
-    "off_shift": "No suitable truck is on shift during its time window.",
-    "out_of_reach": "No suitable truck can get there in its time window and be back by the end of its shift.",
-    "over_budget": "Dropped: the day's budget of trips or water is spent, or kept for passes that are worth more.",
-    "short_of_trucks": "Dropped: the trucks are busy with work that is fixed or worth more.",
-    "too_many_stops": "There are more passes than can be planned at once, and the others are sooner or worth more.",
-    "not_planned": "The last attempt to plan the routes failed.",
+    "no_position": translatable("The site has no latitude and longitude, and no travel matrix names it."),
+    "no_equipment": translatable("No truck that may take it has the equipment."),
+    "tank_too_small": translatable("A pass needs more water than any suitable truck carries."),
+    "out_of_service": translatable("Every truck that could take it is out of service."),
+    "off_shift": translatable("No suitable truck is on shift during its time window."),
+    "out_of_reach": translatable(
+        "No suitable truck can get there in its time window and be back by the end of its shift."
+    ),
+    "over_budget": translatable(
+        "Dropped: the day's budget of trips or water is spent, or kept for passes that are worth more."
+    ),
+    "short_of_trucks": translatable("Dropped: the trucks are busy with work that is fixed or worth more."),
+    "too_many_stops": translatable(
+        "There are more passes than can be planned at once, and the others are sooner or worth more."
+    ),
+    "not_planned": translatable("The last attempt to plan the routes failed."),
 }
 
 
@@ -121,7 +128,7 @@ class Unrouted(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def message(self) -> str:
-        return _EXPLANATIONS[self.reason]
+        return say(_EXPLANATIONS[self.reason])
 
 
 class RoutePlan(Record):

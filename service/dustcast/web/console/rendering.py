@@ -8,10 +8,9 @@ from jinja2 import pass_context
 from jinja2.runtime import Context
 
 from dustcast.core.render.environment import environment
-from dustcast.core.words import spoken
 from dustcast.core.words.formats import Moment, clock, relative, zone_name
-from dustcast.planning.messages import describe, describe_hold
 from dustcast.web.console.assets import asset_address, map_style_id
+from dustcast.web.console.code_words import FILTERS
 from dustcast.web.console.languages import other_languages, script_messages
 from dustcast_models.aqi import STANDARDS
 from dustcast_models.data.channels import CHANNELS
@@ -37,7 +36,7 @@ def _clock(context: Context, moment: Moment, timezone: str | None = None) -> str
     return text if zone == context["timezone"] else f"{text} {zone_name(moment, zone)}"
 
 
-_templates = environment("dustcast.web.console")
+_templates = environment("dustcast.web.console", FILTERS)
 _templates.globals |= {
     "channels": CHANNELS,
     "standards": STANDARDS,
@@ -49,8 +48,6 @@ _templates.globals |= {
 _templates.filters |= {
     "clock": _clock,
     "relative": pass_context(lambda context, moment: relative(moment, context["now"])),
-    "hold": pass_context(lambda _context, hold: describe_hold(hold, spoken())),
-    "message": lambda alert: describe(alert, spoken()).removeprefix(alert.site_name or alert.site).lstrip(":： "),
     "site_address": site_address,
     "truck_address": truck_address,
     "without_site": lambda message, site: message.removeprefix(site).lstrip(":： "),

@@ -1,0 +1,34 @@
+"""Filters that put codes into words, in the page's language."""
+
+from collections.abc import Callable
+from functools import partial
+
+from dustcast.core.words import say_as
+from dustcast.forecasting.explanation import Effect
+from dustcast.forecasting.explanation_words import GROUPS, cause_in_words
+from dustcast.planning.history import happened
+from dustcast.planning.messages import situation
+from dustcast.planning.phrases import EQUIPMENT, FAULTS, HOLDS, PASS_STATES, REASONS, URGENCIES, named
+
+
+def _cause(effect: Effect, timezone: str) -> str:
+    return cause_in_words(effect.cause, effect.direction, effect.since, timezone) if effect.cause else ""
+
+
+def _aqi_category(name: str, standard: str) -> str:
+    return say_as("Chinese AQI" if standard.startswith("cn") else "AQI", name)
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    "message": situation,
+    "happened": happened,
+    "hold": partial(named, HOLDS),
+    "reason": partial(named, REASONS),
+    "fault": partial(named, FAULTS),
+    "equipment": partial(named, EQUIPMENT),
+    "urgency": partial(named, URGENCIES),
+    "pass_state": partial(named, PASS_STATES),
+    "input_group": partial(named, GROUPS),
+    "cause": _cause,
+    "aqi_category": _aqi_category,
+}

@@ -119,6 +119,15 @@ def _more(topic: str, number: int, sites: str) -> str:
     return say("{subject}: {text}", subject=more, text=sites or say("see the console"))
 
 
+def fitted(title: str, lines: Sequence[str], more: str, last: str, kind: Kind) -> str:
+    """A message with as many of the lines as the chat takes, and `more` in place of the rest."""
+
+    def text(count: int) -> str:
+        return "\n".join(map(_one_line, [title, *lines[:count], *[more] * (count < len(lines)), last]))
+
+    return text(_largest(len(lines), lambda count: len(kind.escape(text(count)).encode()) <= kind.text_bytes))
+
+
 def is_episode(alert: Alert) -> bool:
     return alert.kind == "exceedance" and alert.state != "resolved" and not alert.manual
 

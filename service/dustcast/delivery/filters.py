@@ -13,6 +13,8 @@ def covers(webhook: WebhookSettings, groups: Sequence[str]) -> bool:
 
 
 def wants(webhook: WebhookSettings, event: Announcement) -> bool:
+    if webhook.truck is not None:
+        return False
     if not covers(webhook, event.groups) or (webhook.kinds is not None and event.kind not in webhook.kinds):
         return False
     if webhook.actions is None:

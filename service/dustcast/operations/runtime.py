@@ -32,6 +32,7 @@ from dustcast.store.alerts import AlertStore
 from dustcast.store.announcements import Announcements
 from dustcast.store.blobs import Blobs
 from dustcast.store.db import REDIS_ERRORS, SHARDS, Database
+from dustcast.store.drivers import DriverStore
 from dustcast.store.forecasts import Forecasts
 from dustcast.store.jobs import Jobs
 from dustcast.store.keys import Keys
@@ -81,7 +82,7 @@ class Runtime:
         self.weather, self.polls, self.shares = WeatherArchive(blobs), Polls(db), Shares(db)
         self.registry, self.forecasts, self.skill = Registry(blobs), Forecasts(db, blobs), SkillStore(db)
         self.states, self.trucks, self.outbox = StateStore(db, blobs), TruckStore(db, blobs), Outbox(db)
-        self.alerts, self.passes = AlertStore(self.states), PassStore(self.states)
+        self.alerts, self.passes, self.drivers = AlertStore(self.states), PassStore(self.states), DriverStore(db)
         self.jobs, self.leases, self.stats, self.sessions = Jobs(db), Leases(db), Stats(db), Sessions(db)
 
         self.bucket_updater = BucketUpdater(

@@ -65,7 +65,9 @@ def statuses(runtime: Runtime, truck: str | None = None) -> list[TruckStatus]:
     ]
 
 
-def set_service(runtime: Runtime, truck: str, order: Service, by: str, *, strict: bool = False) -> TruckStatus:
+def set_service(
+    runtime: Runtime, truck: str, order: Service, by: str, at: datetime | None = None, *, strict: bool = False
+) -> TruckStatus:
     """Takes the truck off the road or puts it back, and plans again. Doing so twice changes nothing.
 
     With `strict`, the second time is refused, naming whoever came first.
@@ -73,7 +75,7 @@ def set_service(runtime: Runtime, truck: str, order: Service, by: str, *, strict
     fleet_of(runtime, truck)
     with runtime.routes.unchanging():
         if order.in_service == (truck in runtime.trucks.out_of_service()):
-            at, author = utc(runtime.clock()), order.author(by)
+            at, author = at or utc(runtime.clock()), order.author(by)
             runtime.trucks.record(
                 truck, ServiceChange(at=at, in_service=order.in_service, by=author, reason=order.reason)
             )

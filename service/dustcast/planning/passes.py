@@ -1,7 +1,7 @@
 """A pass as users see it: one visit of a truck to a site. Every time is UTC."""
 
 import hashlib
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import Field
@@ -17,6 +17,7 @@ Obstacle = Literal["blocked", "unsafe", "no_water", "breakdown", "other"]
 PassChange = Literal["fixed", "accepted", "assigned", "released", "late", "undone", Ending]
 
 OPEN: tuple[PassState, ...] = ("planned", "under_way")
+_VERY_EARLY = timedelta(minutes=30)
 
 
 class PassEntry(Record):
@@ -91,6 +92,11 @@ class Pass(Record):
     def time(self) -> float:
         """When it was made, or is to be."""
         return (self.done_at or self.planned_at).timestamp()
+
+    @property
+    def early_before(self) -> datetime:
+        """Before this, whoever says that it is done is asked whether they mean it."""
+        return self.planned_at - _VERY_EARLY
 
     def may_be_on(self, truck: str) -> bool:
         """Whether that truck's stored route is still right to have the pass. Routes are stored a moment before it."""

@@ -7,6 +7,7 @@ from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from dustcast.operations.runtime import Runtime
@@ -54,13 +55,15 @@ _KEYED_ERRORS = problems(
 
 
 def create_app(runtime: Runtime) -> ASGIApp:
-    app = FastAPI(
+    app = FastAPIOffline(
         title="dustcast",
         summary="Readings in; dust forecasts and dispatch alerts out.",
         version=version("dustcast"),
         license_info={"name": "Apache-2.0", "identifier": "Apache-2.0"},
         lifespan=_lifespan,
         redoc_url=None,
+        # The page would send the address of the service to a validator on the internet.
+        swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.runtime = runtime
     handle_errors(app)

@@ -18,6 +18,7 @@ from dustcast.core.logs import start_logging
 from dustcast.delivery.loop import deliver_forever
 from dustcast.delivery.upkeep import keep_up
 from dustcast.operations.cycle import run_cycle_if_due
+from dustcast.operations.drivers.chats import tell_trucks
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.edits import finish_edits
 from dustcast.server.job_handlers import JobHandlers
@@ -57,6 +58,7 @@ class Worker:
             self._every(
                 30, "outbox upkeep", lambda: keep_up(runtime.outbox, runtime.digests, runtime.settings.webhooks)
             )
+            self._every(10, "messages to trucks' chats", partial(tell_trucks, runtime))
             self._every(60, "upkeep", partial(tidy_all, runtime, tasks))
             tasks.repeat("polling the weather provider", runtime.weather_poller.poll, 5)
             challenge = partial(challenge_apart, runtime, device=self._device, stop=tasks.stopping)

@@ -14,7 +14,10 @@ from dustcast_models.errors import DustcastError
 log = logging.getLogger(__name__)
 
 # A change to any other setting needs a restart.
-_RELOADED = ("admin_key", "defaults", "sites", "webhooks", "fleet", "map", "model", "weather", "retention", "banner")
+_RELOADED = (
+    *("admin_key", "public_url", "banner", "map"),
+    *("defaults", "sites", "webhooks", "fleet", "model", "weather", "retention"),
+)
 
 
 class CurrentSettings:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import AfterValidator, Field, HttpUrl, SecretStr, ValidationError, model_validator
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -71,6 +71,9 @@ class Settings(BaseSettings):
     """The address to listen on. Set up HTTPS before you listen on a network."""
     port: int = Field(default=8000, ge=0, le=65535)
     """The port to listen on."""
+    public_url: HttpUrl | None = None
+    """The address at which drivers' phones reach the service, such as `https://dust.example.org`. Their links begin
+    with it. A truck's chat needs it; without it, the console makes links from the address at which it was opened."""
     tls: TlsSettings | None = None
     """The certificate with which the service speaks HTTPS. Without it, the service speaks plain HTTP."""
     admin_key: Annotated[SecretStr, AfterValidator(check_admin_key)] | None = None
@@ -162,6 +165,17 @@ class Settings(BaseSettings):
             inherited = {kind: {name: {"datum": defaults["datum"]} for name in fleet[kind]} for kind in kinds}
             data = data | {"fleet": merge(inherited, fleet)}
         return data | {"defaults": defaults, "sites": {site: merge(defaults, own) for site, own in sites.items()}}
+
+    @model_validator(mode="after")
+    def _check_public_url(self) -> Self:
+        url = self.public_url
+        if url is None and any(webhook.truck for webhook in self.webhooks):
+            raise ValueError(
+                "a webhook with a `truck` needs `public_url`, the address at which phones reach the service"
+            )
+        if url and (url.path not in (None, "/") or url.query or url.fragment or url.username):
+            raise ValueError("public_url: give only the scheme, the host and perhaps a port")
+        return self
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

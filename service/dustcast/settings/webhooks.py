@@ -34,6 +34,8 @@ class WebhookSettings(Section):
     name: str | None = Field(default=None, pattern=r"^[\w.-]{1,64}$")
     """What logs, metrics and commands call the webhook: up to 64 letters, digits, `_`, `.` or `-`. A named webhook
     keeps its queue when its `url` changes. The default is its kind and a hash of its `url`."""
+    truck: str | None = Field(default=None, min_length=1)
+    """Makes a chat that truck's own. In place of digests, it gets the truck's stops and its driver's link."""
     groups: tuple[str, ...] | None = Field(default=None, min_length=1)
     """Send only the alerts of sites in one of these groups. By default, every site's are sent."""
     kinds: tuple[Literal["exceedance", "maintenance"], ...] | None = Field(default=None, min_length=1)
@@ -71,6 +73,14 @@ class WebhookSettings(Section):
             return SecretStr(str(AnyHttpUrl(url.get_secret_value())))
         except ValidationError:
             raise ValueError("must be an http:// or https:// address") from None
+
+    @model_validator(mode="after")
+    def _check_truck(self) -> Self:
+        if self.truck and not self.is_chat:
+            raise ValueError("only a chat can be a `truck`'s: set `kind` to slack, dingtalk, wecom or feishu")
+        if self.truck and (self.groups or self.kinds or self.actions):
+            raise ValueError("a truck's chat gets all its stops, so it has no `groups`, `kinds` or `actions`")
+        return self
 
     @model_validator(mode="after")
     def _check_secrets(self) -> Self:

@@ -5,7 +5,7 @@ import hmac
 import secrets
 import time
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -29,6 +29,7 @@ class Access(BaseModel, frozen=True):
     role: Role
     sites: frozenset[str] | None = None
     truck: str | None = None
+    link: bool = False
     created_at: float = 0
 
     def may(self, role: Role) -> bool:
@@ -56,6 +57,15 @@ def is_key_file(name: str) -> bool:
 
 def new_key() -> str:
     return f"dc_{secrets.token_urlsafe(32)}"
+
+
+def _link_key(seed: str, salt: bytes) -> str:
+    # Letters and digits alone, so that no chat app takes the link to end early.
+    return hmac.digest(seed.encode(), salt, "sha256").hex()[:40]
+
+
+def _salt_file(truck: str, holder: str) -> str:
+    return f"{_FOLDER}/{digest_of(repr((truck, holder)))}.salt"
 
 
 def ensure_admin_key(path: Path) -> bool:
@@ -97,25 +107,41 @@ class Keys:
         self, name: str, role: Role, sites: frozenset[str] | None, now: float, truck: str | None = None
     ) -> tuple[str, Access]:
         key = new_key()
-        access = Access(id=digest_of(key)[:12], name=name, role=role, sites=sites, truck=truck, created_at=now)
-        self._blobs.put(f"{_FOLDER}/{digest_of(key)}.json", access.model_dump_json().encode())
-        return key, access
+        return key, self._save(key, name=name, role=role, sites=sites, truck=truck, created_at=now)
+
+    def create_link(self, truck: str, holder: str, seed: str, now: float) -> str:
+        """A truck's key that can be given out again. It is made from a stored salt and a secret that is not stored."""
+        salt = secrets.token_bytes(32)
+        self._save(key := _link_key(seed, salt), name=truck, role="truck", truck=truck, link=True, created_at=now)
+        self._blobs.put(_salt_file(truck, holder), salt)
+        return key
+
+    def link(self, truck: str, holder: str, seed: str) -> str | None:
+        """The latest that was made for that holder from that secret, unless it has been revoked."""
+        key = _link_key(seed, self._blobs.get(_salt_file(truck, holder)) or b"")
+        return key if self.check(digest_of(key)) else None
 
     def all(self) -> list[Access]:
         found = map(self._load, self._files())
         return sorted((access for access in found if access), key=lambda access: access.created_at)
 
-    def revoke(self, key_id: str) -> None:
+    def revoke(self, *key_ids: str) -> None:
         """Returns once no process can still accept the key. A note stays, so that a restore does not bring it back."""
-        files = [name for name in self._files() if name.removeprefix(f"{_FOLDER}/")[:12] == key_id]
-        if not files:
+        files = [name for name in self._files() if name.removeprefix(f"{_FOLDER}/")[:12] in key_ids]
+        if key_ids and not files:
             raise DustcastError("no key has that id; `dustcast keys list` shows them")
-        self._blobs.put(f"{files[0]}.revoked", b"")
-        self._blobs.delete(files[0])
+        for name in files:
+            self._blobs.put(f"{name}.revoked", b"")
+            self._blobs.delete(name)
         time.sleep(CACHE_SECONDS)
 
     def is_revoked(self, key_file: str) -> bool:
         return self._blobs.get(f"{key_file}.revoked") is not None
+
+    def _save(self, key: str, **fields: Any) -> Access:
+        access = Access(id=digest_of(key)[:12], **fields)
+        self._blobs.put(f"{_FOLDER}/{digest_of(key)}.json", access.model_dump_json().encode())
+        return access
 
     def _files(self) -> list[str]:
         return list(filter(is_key_file, self._blobs.walk(_FOLDER)))

@@ -230,6 +230,10 @@ class Outbox:
                 pairs = [part for message in messages for part in (message.lane, message.id)]
                 self._run(scripts.CLEAR_DIGEST, _keys(shard, label), *pairs)
 
+    def queue_now(self, label: str, message: Message) -> None:
+        """For a chat's message that no event gave rise to."""
+        self._run(scripts.ENQUEUE_NOW, _keys(HOME_SHARD, label), msgspec.json.encode(message))
+
     def _readable_news(self, key: str) -> Iterator[Message]:
         for lane, stored in self._db.client.hgetall(key).items():
             try:

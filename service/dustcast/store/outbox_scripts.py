@@ -87,6 +87,7 @@ end
 )
 
 ENQUEUE = _PRELUDE + "enqueue(queue(1), cjson.decode(ARGV[1]))"
+ENQUEUE_NOW = _PRELUDE + "local new = cjson.decode(ARGV[1]); new.queued, new.since = now, now; enqueue(queue(1), new)"
 
 # ARGV: how many, the lease. Gives the time, the fingerprint of an address that is gone, then the messages.
 CLAIM = (

@@ -66,6 +66,10 @@ class PassStore:
         """Those with a pass in their state."""
         return {line.site for line in self._states.index(PassLine).values() if line.state in OPEN or not only_open}
 
+    def sites_of(self, truck: str) -> set[str]:
+        """Those with a pass of that truck in their state."""
+        return {line.site for line in self._states.index(PassLine).values() if line.truck == truck}
+
     def open_passes(self) -> list[Pass]:
         return [own for state in self._states.read(self.sites(only_open=True)).values() for own in state.open_passes]
 

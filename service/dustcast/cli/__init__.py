@@ -12,6 +12,7 @@ from dustcast.cli import (
     config,
     convert,
     demo,
+    effect,
     export,
     hj212,
     import_files,
@@ -33,7 +34,7 @@ _COMMANDS = (
     *(demo, serve),
     *(import_files, convert, export, passes),
     *(config, keys, sites, hj212, webhooks, backup),
-    *(train, models, backtest, compare, replay, report, studies),
+    *(train, models, backtest, compare, replay, effect, report, studies),
 )
 
 

@@ -1,0 +1,85 @@
+"""The passes and the air of one panel, and what they show: first for the real passes, then for made-up ones."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dustcast_models.data.grid import DAY
+from dustcast_models.data.panel import Panel
+from dustcast_models.evaluation.effect.air import Air, logs_of
+from dustcast_models.evaluation.effect.fit import LEAST_BUCKETS, Fit, fit_effects
+from dustcast_models.evaluation.effect.placebo import Trigger, campaigns
+from dustcast_models.evaluation.effect.stages import DRY, FIRST_WET, Doubles, Passes, partly_wet, seen_passes, stages_of
+
+LEAST_PASSES = 30
+_MARGIN_SECONDS = 90 * DAY
+_MOST_BUCKETS = 1_000_000
+_LEAST_SITES = 24
+
+Log = Mapping[str, Sequence[float]]
+"""The times of passes in epoch seconds, by site."""
+
+
+class Finding(NamedTuple):
+    """For one pollutant. `passes` were followed by a measurement, and `compared` of them had a dry site beside them."""
+
+    passes: Doubles
+    compared: int
+    alone: bool
+    fit: Fit
+
+
+def run_trial(
+    panel: Panel, log: Log, doubtful: Log, pollutants: Sequence[str], random: np.random.Generator
+) -> tuple[dict[str, Finding], dict[str, Finding]]:
+    """The findings for the real passes and for the placebo. A pollutant that has none is left out."""
+    panel = _relevant(panel, log, random)
+    passes = _by_row(panel, log)
+    stages = stages_of(panel, passes)
+    if not (stages >= FIRST_WET).any() or not (names := [name for name in pollutants if name in panel.values]):
+        return {}, {}
+    unsure = partly_wet(stages_of(panel, _by_row(panel, doubtful)))
+    airs = {name: Air(panel, np.where(unsure, np.nan, logs_of(panel.channel(name)))) for name in names}
+    real, unwatered = _find(panel, airs, passes)
+    if max(finding.compared for finding in real.values()) < 2:
+        return real, {}
+
+    trigger = Trigger(panel, passes, [air.filled + air.means for air in unwatered.values()])
+    made_up = trigger.passes(~campaigns(panel, passes), random)
+    if sum(map(len, made_up)) < 2 * LEAST_PASSES:
+        # Every site is watered from first to last, so the dry hours between passes must serve.
+        made_up = trigger.passes(np.pad(stages, ((0, 0), (1, 0)))[:, :-1] == DRY, random)
+    return real, _find(panel, unwatered, made_up)[0]
+
+
+def _find(panel: Panel, airs: Mapping[str, Air], passes: Passes) -> tuple[dict[str, Finding], dict[str, Air]]:
+    """Also gives the air as it would have been without those passes."""
+    stages, findings, unwatered = stages_of(panel, passes), {}, {}
+    for name, model in fit_effects(panel, airs, stages).items():
+        air = airs[name]
+        wet = air.usable & (stages >= FIRST_WET) & (air.usable.sum(axis=1, keepdims=True) >= LEAST_BUCKETS)
+        compared = seen_passes(panel, passes, wet & (air.known & ~partly_wet(stages)).any(axis=0))
+        alone = bool(air.known.sum(axis=0).max() < 2)
+        findings[name] = Finding(seen_passes(panel, passes, wet), len(compared), alone, model.fit)
+        unwatered[name] = Air(panel, air.logs - model.effects[stages])
+    return findings, unwatered
+
+
+def _by_row(panel: Panel, log: Log) -> Passes:
+    return [np.unique(np.asarray(log.get(site, ()), dtype=np.float64)) for site in panel.sites]
+
+
+def _relevant(panel: Panel, log: Log, random: np.random.Generator) -> Panel:
+    """The months around the passes. Of a very large network, a sample of the sites: half watered, if it can be."""
+    passes = _by_row(panel, log)
+    if not len(times := np.concatenate([np.empty(0), *passes])):
+        return panel
+    start, stop = np.searchsorted(panel.ends, [times.min() - _MARGIN_SECONDS, times.max() + _MARGIN_SECONDS])
+    panel = panel.between(int(start), int(stop))
+    if len(panel.sites) <= (most := max(_MOST_BUCKETS // max(panel.length, 1), _LEAST_SITES)):
+        return panel
+    rows = random.permutation(len(panel.sites))
+    watered = np.array([len(passes[row]) > 0 for row in rows])
+    turns = np.where(watered, watered.cumsum(), (~watered).cumsum())
+    return panel.take(np.sort(rows[np.argsort(turns, kind="stable")[:most]]))

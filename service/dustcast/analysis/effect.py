@@ -1,0 +1,114 @@
+"""What passes did to the air: estimated from the service's own record, and put into words and into JSON."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from dustcast.core.words import formats, say, say_count
+from dustcast.operations.runtime import Runtime
+from dustcast.store.pass_archive import PassFilter
+from dustcast_models.data.channels import CHANNELS
+from dustcast_models.data.grid import DAY
+from dustcast_models.data.panel import Panel
+from dustcast_models.evaluation.effect import Effect, estimate_effects
+from dustcast_models.evaluation.effect.estimate import LEAST_DAYS, WORTH_SEEING_PERCENT
+from dustcast_models.evaluation.effect.trial import LEAST_PASSES
+
+
+def stored_effects(
+    runtime: Runtime, panels: Sequence[Panel], pollutants: Sequence[str] | None = None, seed: int = 0
+) -> dict[str, Effect]:
+    """Of the confirmed passes in the panels' time. The hours after an unconfirmed one are neither wet nor dry."""
+    ends = [float(end) for panel in panels if panel.length for end in panel.ends[[0, -1]]]
+    wanted = PassFilter(start=min(ends, default=DAY) - DAY, end=max(ends, default=0) + DAY)
+    confirmed, doubtful = defaultdict(list), defaultdict(list)
+    with runtime.redis_running():
+        for own in runtime.passes.page(wanted):
+            if own.counts:
+                (confirmed if own.state == "done" else doubtful)[own.site].append(own.time)
+    return estimate_effects(panels, confirmed, doubtful=doubtful, pollutants=pollutants, seed=seed)
+
+
+def effects_as_json(effects: Mapping[str, Effect]) -> dict[str, dict[str, Any]]:
+    return {
+        name: asdict(effect)
+        | {"placebo": effect.placebo and effect.placebo._asdict(), "message": describe_effect(name, effect)}
+        for name, effect in effects.items()
+    }
+
+
+def describe_effect(pollutant: str, effect: Effect) -> str:
+    """A short paragraph that can stand alone."""
+    name = say(CHANNELS[pollutant].label)
+    if effect.change_percent is None or effect.low is None or effect.high is None:
+        parts = [say("The data cannot tell what the passes did to {pollutant}.", pollutant=name), _obstacle(effect)]
+    else:
+        parts = [
+            _finding(name, effect.verdict, formats.percent(abs(effect.change_percent) / 100, 1)),
+            say(
+                "From {passes} passes, the change is {change}, with a 95% interval from {low} to {high}.",
+                passes=formats.number(effect.passes, 0),
+                change=_signed(effect.change_percent),
+                low=_signed(effect.low),
+                high=_signed(effect.high),
+            ),
+        ]
+    if effect.more_passes:
+        parts.append(
+            say(
+                "It would take about {count} more passes to see a change of {size}.",
+                count=formats.number(effect.more_passes, 0),
+                size=formats.percent(WORTH_SEEING_PERCENT / 100),
+            )
+        )
+    return formats.sentences(parts)
+
+
+def _finding(name: str, verdict: str, size: str) -> str:
+    if verdict == "lower":
+        return say("In the 3 h after a pass, {pollutant} was {size} lower than without one.", pollutant=name, size=size)
+    if verdict == "higher":
+        return say(
+            "In the 3 h after a pass, {pollutant} was {size} higher than without one. "
+            "An optical sensor can read spray as dust.",
+            pollutant=name,
+            size=size,
+        )
+    if verdict == "no_change":
+        return say("The passes made no measurable difference to {pollutant}.", pollutant=name)
+    return say("The data cannot yet tell whether the passes changed {pollutant}.", pollutant=name)
+
+
+def _obstacle(effect: Effect) -> str:
+    if effect.placebo:
+        return say(
+            "The placebo check failed: {passes} made-up passes, at which no water was sprayed, showed a change of "
+            "{change}, so an estimate for the real ones could not be trusted.",
+            passes=formats.number(effect.placebo_passes, 0),
+            change=_signed(effect.placebo.change_percent),
+        )
+    if effect.verdict == "too_few_passes":
+        return say_count(
+            "{count} confirmed pass has readings around it; an estimate needs {least}, on at least {days} days.",
+            "{count} confirmed passes have readings around them; an estimate needs {least}, on at least {days} days.",
+            effect.passes,
+            least=LEAST_PASSES,
+            days=LEAST_DAYS,
+        )
+    return {
+        "coarse_step": say("The watered sites have daily values, and it takes hourly ones or finer."),
+        "no_neighbours": say(
+            "No other site measured it at the same time, so there is no unwatered air to compare with."
+        ),
+        "all_watered": say(
+            "Every site was watered at once, so there is no unwatered air to compare with. "
+            "Leave some sites dry, or water them at other times."
+        ),
+        "no_placebo": say("Too few unwatered hours resemble the watered ones for the placebo check to be run."),
+    }[effect.verdict]
+
+
+def _signed(percent: float) -> str:
+    shown = round(percent, 1)
+    return f"{'+' if shown > 0 else '−' if shown < 0 else ''}{formats.percent(abs(shown) / 100, 1)}"

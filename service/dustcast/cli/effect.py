@@ -1,0 +1,90 @@
+"""`dustcast effect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dustcast.cli.options import Config, DataDir, LanguageOption
+from dustcast.cli.read_options import reads_files
+from dustcast.cli.sources import read_measured
+from dustcast.readings.files.options import ReadOptions
+from dustcast_models.errors import DustcastError
+
+app = typer.Typer()
+
+
+@app.command()
+@reads_files
+def effect(
+    reading: ReadOptions,
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[AIR...]", help="Of every site. By default, stored history.")
+    ] = None,
+    passes: Annotated[
+        Path | None, typer.Option(help="A table of site and time. [default: the service's confirmed passes]")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A JSON file for the figures.")] = None,
+    pollutant: Annotated[
+        list[str] | None, typer.Option(help="A pollutant, such as no2. Repeatable. [default: pm25, pm10 and tsp]")
+    ] = None,
+    step: Annotated[int | None, typer.Option(help="15 or 60 minutes. [default: the sites' own]")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="For the placebo's made-up passes.")] = 0,
+    language: LanguageOption = "en",
+    config: Config = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Estimate what passes did to the air in the 3 h after them.
+
+    It gives no estimate if the data cannot tell, or if made-up passes show an effect too.
+    """
+    import json
+
+    from dustcast.analysis.effect import describe_effect, effects_as_json, stored_effects
+    from dustcast.buckets.history import by_own_names
+    from dustcast.buckets.history_panels import on_grid, panels_from_history
+    from dustcast.core.words import speaking
+    from dustcast.operations.runtime import Runtime
+    from dustcast.readings.files.pass_log import beside_readings, read_pass_log, times_by_site
+    from dustcast.store.service_settings import command_settings
+    from dustcast_models.data.channels import POLLUTANTS
+    from dustcast_models.evaluation.effect import estimate_effects
+    from dustcast_models.evaluation.effect.estimate import DUST
+
+    # Mistakes in the options are reported before the slow part.
+    if files and not passes:
+        raise DustcastError("a file of readings needs --passes, a table of the site and time of each pass")
+    if step and not files:
+        raise DustcastError("--step goes with a file of readings; stored history has its own")
+    for name in set(pollutant or ()) - set(POLLUTANTS):
+        raise DustcastError(f"--pollutant {name!r} is not one of {', '.join(POLLUTANTS)}")
+    if out and out.resolve() in {path.resolve() for path in (*(files or ()), passes) if path}:
+        raise DustcastError(f"--out would overwrite {out}, which is to be read; choose another name")
+    if out and (out.is_dir() or not out.parent.is_dir()):
+        raise DustcastError(f"--out {out} must name a file in a folder that exists")
+
+    runtime = None if files else Runtime.for_command(config, data_dir)
+    settings = runtime.settings if runtime else on_grid(command_settings(config)[0], step, reading.timezone)
+    table = read_pass_log(passes, beside_readings(reading), settings) if passes else None
+    log = {} if table is None else times_by_site(by_own_names(table, settings.aliases()))
+    if runtime:
+        panels = panels_from_history(runtime.history, runtime.clock())
+    else:
+        panels = read_measured(settings, files or (), reading)
+    if unknown := sorted(log.keys() - {site for panel in panels for site in panel.sites}):
+        note = f"{len(unknown):,} of the {len(log):,} sites in {passes} have no readings, such as {unknown[0]!r}"
+        if len(unknown) == len(log):
+            raise DustcastError(note)
+        typer.echo(f"{note}; their passes are left out.", err=True)
+
+    if runtime and not passes:
+        effects = stored_effects(runtime, panels, pollutant, seed)
+    else:
+        effects = estimate_effects(panels, log, pollutants=pollutant, seed=seed)
+    if not effects:
+        raise DustcastError(f"there are no readings of {' or '.join(pollutant or DUST)}")
+    with speaking(language):
+        typer.echo("\n\n".join(describe_effect(name, own) for name, own in effects.items()))
+        if out:
+            out.write_text(json.dumps(effects_as_json(effects), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+            typer.echo(f"\nWrote {out}")

@@ -52,6 +52,11 @@ def test_the_shards_of_a_cycle_forecast_what_one_process_does_from_the_history(m
     [point, *_] = service.site(whole.sites[0], "explanation").raise_for_status().json()["points"]
     lead = spec.leads.index(point["lead_minutes"])
     assert point["expected"] == pytest.approx(live[0, 0, FORECAST_FIELDS.index("expected"), lead], rel=2e-3)
+    *_, latest = service.site(whole.sites[0], "explanation").json()["points"]
+    [wind] = [effect for effect in latest["effects"] if effect["group"] == "wind_forecast"]
+    assert wind["effect"] < 0 and wind["detail"] == f"north wind from {wind['since'][11:16]}"
+    with signed_in(service.url) as console:
+        assert "Neighbours" in console.get("/console/site/explanation", params={"id": whole.sites[0]}).text
 
 
 def test_a_cycle_holds_by_the_providers_forecast_and_goes_on_when_it_has_run_out(make_service, provider):

@@ -43,7 +43,7 @@ def share_of(panel: Panel, targets: Sequence[str], steps: int | None = None) -> 
     read = {name: panel.values[name] for name in panel.values.keys() & {*targets, *_ALSO_READ}}
     # Sensor health judges each bucket by the day before it.
     cleaned = health.clean(replace(panel, values=read).between(panel.length - steps - 2 * day - 2 * hour, panel.length))
-    values = {}
+    values: dict[str, Floats] = {}
     for target in (target for target in targets if target in panel.values):
         level = np.log(_running_mean(cleaned.recent(target, steps + day + hour).clip(0), hour) + _offset(target))
         latest, earlier = level[:, -steps:], (level[:, -steps - lag : -lag] for lag in (hour, 3 * hour))
@@ -197,4 +197,5 @@ def _median(values: Floats) -> Floats:
     """Of the known values along the last axis. It is many times faster than `np.nanmedian`."""
     ranked, counts = np.sort(values), np.count_nonzero(~np.isnan(values), axis=-1, keepdims=True)
     middles = np.take_along_axis(ranked, np.concatenate([(counts - 1) // 2, counts // 2], axis=-1), axis=-1)
-    return (middles[..., 0] + middles[..., 1]) / 2
+    medians: Floats = (middles[..., 0] + middles[..., 1]) / 2
+    return medians

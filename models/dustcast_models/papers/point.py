@@ -126,7 +126,7 @@ class PointForecaster(Forecaster):
 def _kind(name: str, default: Any) -> Any:
     """An option has the type of its default."""
     if name == "covariates":
-        return list[Literal[*CHANNELS]]
+        return list[Literal[*CHANNELS]]  # type: ignore[valid-type]
     if isinstance(default, bool):
         return bool
     limits = Meta(ge=0, lt=1) if name in _SHARES else Meta(ge=0) if name in _MAY_BE_ZERO else Meta(gt=0)

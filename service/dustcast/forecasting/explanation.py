@@ -4,18 +4,42 @@ import math
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
 from dustcast.buckets.history import History
 from dustcast.buckets.panels import window_at
 from dustcast.core.clock import utc
+from dustcast.core.words import formats, say, translatable
 from dustcast.forecasting.live_surroundings import SurroundedPanels
 from dustcast.forecasting.serving_models import ServingModels
 from dustcast_models.errors import DustcastError
 from dustcast_models.serving.causes import COMPASS, Cause, Kind
 from dustcast_models.serving.explaining import GROUPS, explain
+
+_CAUSES: dict[Kind, str] = {
+    "wind": translatable("wind"),
+    "light_wind": translatable("light wind"),
+    "rain": translatable("rain"),
+    "rising_upwind": translatable("rising upwind"),
+    "falling_upwind": translatable("falling upwind"),
+    "dirtier_upwind": translatable("dirtier upwind"),
+    "cleaner_upwind": translatable("cleaner upwind"),
+    "rising_nearby": translatable("rising nearby"),
+    "falling_nearby": translatable("falling nearby"),
+    "dirtier_nearby": translatable("dirtier nearby"),
+    "cleaner_nearby": translatable("cleaner nearby"),
+}
+_WINDS = {
+    "north": translatable("north wind"),
+    "north-east": translatable("north-east wind"),
+    "east": translatable("east wind"),
+    "south-east": translatable("south-east wind"),
+    "south": translatable("south wind"),
+    "south-west": translatable("south-west wind"),
+    "west": translatable("west wind"),
+    "north-west": translatable("north-west wind"),
+}
 
 
 class Effect(BaseModel):
@@ -27,6 +51,14 @@ class Effect(BaseModel):
     detail: str | None = Field(
         None, description="Those three in words and local time, such as `north wind from 15:00`."
     )
+
+    def in_words(self, timezone: str, now: float) -> str | None:
+        if self.cause is None:
+            return None
+        what = say(_WINDS[self.direction] if self.direction else _CAUSES[self.cause])
+        if self.since is None:
+            return what
+        return say("{weather} from {time}", weather=what, time=formats.clock(self.since, timezone, now))
 
 
 class ExplainedPoint(BaseModel):
@@ -62,7 +94,7 @@ def explain_site(
             usual=round(usual, 3),
             expected=round(expected, 3),
             effects=[
-                _effect(group, effect, found.cause(group, target, lead), panel.grid.timezone)
+                _effect(group, effect, found.cause(group, target, lead), panel.grid.timezone, origin)
                 for group, effect in found.ranked(target, lead)
             ],
         )
@@ -73,16 +105,10 @@ def explain_site(
     return Explained(site=site, origin=utc(origin), model=found.model, points=points).model_dump(mode="json")
 
 
-def _effect(group: str, effect: float, cause: Cause | None, timezone: str) -> Effect:
-    if cause is None:
-        return Effect(group=group, effect=round(effect, 3))
-    since = None if cause.since is None else utc(cause.since)
-    words = (
-        cause.direction,
-        cause.kind.replace("_", " "),
-        since and f"from {since.astimezone(ZoneInfo(timezone)):%H:%M}",
-    )
-    detail = " ".join(filter(None, words))
-    return Effect(
-        group=group, effect=round(effect, 3), cause=cause.kind, since=since, direction=cause.direction, detail=detail
-    )
+def _effect(group: str, size: float, cause: Cause | None, timezone: str, origin: int) -> Effect:
+    effect = Effect(group=group, effect=round(size, 3))
+    if cause:
+        effect.cause, effect.direction = cause.kind, cause.direction
+        effect.since = None if cause.since is None else utc(cause.since)
+        effect.detail = effect.in_words(timezone, origin)
+    return effect

@@ -104,7 +104,7 @@ class LinearHead:
         `truth` is levels as [origins, targets, knots], NaN where unknown; `importance` is [origins, targets].
         """
         taught = [tier for tier, penalty in enumerate(penalties) if penalty.share]
-        fitted = []
+        fitted: list[Floats] = []
         for target in range(len(self.targets)):
             blocks = self._blocks(inputs, target, taught[-1])
             sizes = blocks[0].shape[-1], blocks[0].shape[-1] + blocks[1].shape[-1]

@@ -73,7 +73,7 @@ class Climate:
     def apply(self, means: Floats) -> Floats:
         """[origins, AHEAD, knots], all 0 at an origin with no forecast for the time ahead."""
         count, _, _, knots = means.shape
-        known = ~np.isnan(means[:, :, 0, -1]).all(axis=1)
+        known = np.asarray(~np.isnan(means[:, :, 0, -1]).all(axis=1))
         if not known.any():
             return np.zeros((count, len(AHEAD), knots), dtype=np.float32)
         levels = means[:, : len(_LEVELS), :4].copy()

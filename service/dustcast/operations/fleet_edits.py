@@ -34,9 +34,9 @@ def remove_truck(runtime: Runtime, truck: str, by: str, seen: int | None = None)
             raise NotFound(say(NO_SUCH_TRUCK))
 
 
-def place_depot(runtime: Runtime, depot: str, point: WaterPoint, by: str) -> None:
+def place_depot(runtime: Runtime, depot: str, point: WaterPoint, by: str, seen: int | None = None) -> None:
     """A new name adds a depot."""
-    with _editing(runtime, "depot_changed", depot, by, None) as edits:
+    with _editing(runtime, "depot_changed", depot, by, seen) as edits:
         if (fleet := runtime.settings.fleet) and depot in fleet.refills:
             raise Conflict(say("a refill point has that name"))
         edits.depots[depot] = point
@@ -45,7 +45,9 @@ def place_depot(runtime: Runtime, depot: str, point: WaterPoint, by: str) -> Non
 @contextmanager
 def _editing(runtime: Runtime, change: EditKind, name: str, by: str, seen: int | None) -> Iterator[FleetEdits]:
     with editing(runtime, by) as edits:
-        check_unedited(edits, name, ("truck_changed", "truck_removed"), seen)
+        check_unedited(
+            edits, name, (change,) if change == "depot_changed" else ("truck_changed", "truck_removed"), seen
+        )
         before = edits.fleet.over(runtime.current.configured)
         yield edits.fleet
         after = edits.fleet.over(runtime.current.configured)

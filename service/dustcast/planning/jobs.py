@@ -12,11 +12,11 @@ from dustcast.planning.news import announce_pass
 from dustcast.planning.passes import Pass
 from dustcast.planning.requests import Job
 from dustcast.planning.schedule import LATE_SECONDS, Timetable
-from dustcast.planning.state import TrackedAlert
+from dustcast.planning.state import MOST_JOBS, TrackedAlert
 from dustcast_models.data.grid import DAY
 
 UNDER_MAINTENANCE = translatable("the site is under maintenance, so no truck can be sent there until that ends")
-_FURTHEST_DAYS, _MOST_JOBS = 7, 20
+_FURTHEST_DAYS = 7
 # A job stays this long after its last pass, for someone to complete it; and as long again once it is over, for an undo.
 _LINGERS_SECONDS = 12 * 3600
 
@@ -28,9 +28,9 @@ def make_job(editor: AlertEditor, order: Job, by: str) -> Alert:
         return state.cases[slot].alert
     if rules.maintenance:
         raise Conflict(say(UNDER_MAINTENANCE))
-    if sum(alert.manual for alert in state.alerts) >= _MOST_JOBS:
+    if not state.has_room_for_job:
         raise Conflict(
-            say("the site already has {most} jobs, which is the most; complete or dismiss one first", most=_MOST_JOBS)
+            say("the site already has {most} jobs, which is the most; complete or dismiss one first", most=MOST_JOBS)
         )
     first = order.at.timestamp() if order.at else _at_once(editor)
     if not editor.now - 60 <= first <= editor.now + _FURTHEST_DAYS * DAY:

@@ -9,6 +9,8 @@ from dustcast.planning.alert import Alert, Entry, EventType, Hold, Record
 from dustcast.planning.passes import Pass
 from dustcast.planning.signals import High
 
+MOST_JOBS = 20
+
 
 class TrackedAlert(BaseModel):
     """An alert with the planner's notes on it. One that a person ended stays a while, so that it can be reopened."""
@@ -61,6 +63,13 @@ class SiteState(BaseModel):
     def open_passes(self) -> list[Pass]:
         """In order of time."""
         return sorted((each for each in self.passes if each.is_open), key=lambda each: each.planned_at)
+
+    @property
+    def has_room_for_job(self) -> bool:
+        return sum(alert.manual for alert in self.alerts) < MOST_JOBS
+
+    def silence_at(self, now: float) -> Silence | None:
+        return self.silence if self.silence and self.silence.until.timestamp() > now else None
 
     def passes_of(self, alert: Alert) -> list[Pass]:
         """The alert's open passes, in order of time."""

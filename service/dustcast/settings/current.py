@@ -43,6 +43,11 @@ class CurrentSettings:
         self.table, self._config_text = table, None
 
     @property
+    def revision(self) -> int:
+        """Of the edits that are in force."""
+        return self._edits.revision
+
+    @property
     def error(self) -> str | None:
         """Why the latest edit was refused."""
         return self._config_error or self._edits_error

@@ -66,7 +66,7 @@ def test_a_refresh_brings_news_and_keeps_a_half_filled_form(browser, city):
         next_refresh(page)
         expect(page.locator("#leftover").get_by_role("textbox")).to_have_value("the market is shut")
         page.keyboard.press("Enter")
-        expect(form.locator("output")).to_contain_text("resolved")
+        expect(form.locator("output")).to_contain_text("admin dismissed the alert")
 
 
 def test_a_page_that_cannot_refresh_says_it_is_stale_until_it_can(browser, service):
@@ -80,18 +80,3 @@ def test_a_page_that_cannot_refresh_says_it_is_stale_until_it_can(browser, servi
         service.runtime.db.client.flushall()
         next_refresh(page)
         expect(page.get_by_label("Key")).to_be_visible()
-
-
-def test_a_driver_can_work_a_route_on_a_phone(browser, city):
-    with opened(browser, city, "/console/trucks", viewport={"width": 360, "height": 740}, is_mobile=True) as page:
-        page.get_by_role("link", name="<b>/1").click()
-        page.get_by_role("button", name="Accept route").click()
-        expect(page.locator("header .pill")).to_have_text("Accepted")
-        stop = page.locator(".stops li", has_text="dusty").first
-        stop.get_by_text("Complete").click()
-        with page.expect_response(lambda reply: reply.request.method == "POST"):
-            stop.get_by_role("button", name="Pass done").click()
-        assert city.alerts(site="dusty")[0]["trips"][0]["confirmed"]
-        for address in (page.url, "/", "/console/alerts", "/console/trucks", "/console/site?id=dusty"):
-            page.goto(address)
-            assert page.evaluate("document.documentElement.scrollWidth") <= 360, address

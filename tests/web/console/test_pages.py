@@ -12,7 +12,7 @@ from tests.support.service import NOON, runtime_for, serving
 
 def listed(page):
     """The list of sites, as each row's cells by site."""
-    rows = re.findall(r"<tr>(.*?)</tr>", page.raise_for_status().text.partition("<tbody>")[2], re.S)
+    rows = re.findall(r"<tr[^>]*>(.*?)</tr>", page.raise_for_status().text.partition("<tbody>")[2], re.S)
     cells = [[text_of(cell) for cell in re.findall(r"<t[dh].*?</t[dh]>", row, re.S)] for row in rows]
     return {row[0]: row[1:] for row in cells}
 
@@ -128,7 +128,7 @@ def test_each_action_is_recorded_as_through_the_api(city, console):
     for address, fields in (
         (f"/console/alerts/{dusty}/acknowledge", {}),
         (f"/console/alerts/{dusty}/assign", {"assignee": "<b>/1"}),
-        (f"/console/alerts/{dusty}/complete", {"note": ""}),
+        (f"/console/passes/{city.alerts(site='dusty')[0]['next_pass']}/complete", {"note": "", "early": "yes"}),
         (f"/console/alerts/{held}/override", {"reason": "the market is shut", "holds": "no_spray_hours"}),
         (f"/console/alerts/{held}/dismiss", {"reason": "a barbecue"}),
         ("/console/site/job?id=calm", {"reason": "spilt soil", "at": "2026-03-01T15:00", "passes": "2"}),
@@ -146,7 +146,7 @@ def test_each_action_is_recorded_as_through_the_api(city, console):
     ]
     assert alerts["calm"]["act_at"] == "2026-03-01T15:00:00Z" and len(alerts["calm"]["plan"]["passes"]) == 2
     assert "a barbecue" in console.get("/console/alerts?stage=resolved").text
-    assert "call back any truck: held (dismissed)" in text_of(console.get("/").text)
+    assert "Over the threshold, with no open alert: held" in text_of(console.get("/").text)
     assert "No messages are sent until 13:00" in console.get("/console/site?id=silent").text
     console.submit("/console/site/unsilence?id=silent")
     assert city.http.get("/v1/silences").json()["silences"] == []
@@ -154,7 +154,7 @@ def test_each_action_is_recorded_as_through_the_api(city, console):
     assert console.submit("/console/trucks/plan").status_code == 303
     assert "calm" in console.get("/console/routes?format=csv").text
     refused = console.submit(f"/console/alerts/{dusty}/override", reason=" ")
-    assert refused.status_code == 422 and "Reason: Field required" in refused.text
+    assert refused.status_code == 422 and "Give a reason" in refused.text
     assert console.submit(f"/console/alerts/{held}/acknowledge").status_code == 409
 
 

@@ -4,12 +4,20 @@ from tests.support.console import Console, signed_in, token_of
 from tests.support.service import ADMIN_KEY, NOON
 
 PAGES = ["/", "/console/alerts", "/console/site?id=a", "/console/trucks", "/console/truck?id=a"]
+PAGES += ["/console/activity", "/console/setup", "/console/setup/site", "/console/alerts/x/history"]
 PAGES += ["/console/routes?format=csv", "/console/site/explanation?id=a", "/console/site/arrivals?id=a"]
 FORMS = [
     "/console/alerts/x/dismiss",
     "/console/site/silence?id=a",
     "/console/truck/accept?id=a",
     "/console/trucks/plan",
+    "/console/truck/service?id=a",
+    "/console/passes/x/complete",
+    "/console/setup/site",
+    "/console/setup/truck",
+    "/console/setup/truck/remove?id=a",
+    "/console/setup/depot",
+    "/console/setup/monitor?id=a",
 ]
 
 

@@ -23,7 +23,7 @@ Cause = Literal[
     "not_planned",
 ]
 
-_EXPLANATIONS: dict[Cause, str] = {
+_EXPLANATIONS: dict[str, str] = {
     "no_position": translatable("The site has no latitude and longitude, and no travel matrix names it."),
     "no_equipment": translatable("No truck that may take it has the equipment."),
     "tank_too_small": translatable("A pass needs more water than any suitable truck carries."),
@@ -41,6 +41,10 @@ _EXPLANATIONS: dict[Cause, str] = {
     ),
     "not_planned": translatable("The last attempt to plan the routes failed."),
 }
+
+
+def why_unrouted(cause: str) -> str:
+    return say(_EXPLANATIONS[cause])
 
 
 class Place(BaseModel):
@@ -128,7 +132,7 @@ class Unrouted(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def message(self) -> str:
-        return say(_EXPLANATIONS[self.reason])
+        return why_unrouted(self.reason)
 
 
 class RoutePlan(Record):

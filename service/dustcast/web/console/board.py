@@ -3,11 +3,15 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from dustcast.core.words import say, translatable
 from dustcast.operations.runtime import Runtime
-from dustcast.planning.freshness import is_recent, is_usable, status_of
+from dustcast.planning.freshness import is_recent, is_stale, is_usable
+from dustcast.planning.state import Silence, SiteState
+from dustcast.settings.load import Settings
 from dustcast.settings.site import SiteSettings
 from dustcast.store.forecasts import StoredForecast
 from dustcast.web.console.snapshot import Snapshot, Window
@@ -21,13 +25,15 @@ from dustcast_models.modelling.forecaster import FORECAST_FIELDS
 _CAUTIOUS = FORECAST_FIELDS.index("cautious")
 # A site without an alert, in the order of the list.
 _STATES = {
-    "stale": "Stale",
-    "faulty": "Faulty values",
-    "above": "Above threshold",
-    "ok": "No alert",
-    "waiting": "Awaiting a cycle",
-    "maintenance": "Maintenance",
-    "feeder": "No pollutant",
+    "above": translatable("Above threshold"),
+    "stale": translatable("Stale"),
+    "faulty": translatable("Faulty values"),
+    "dismissed": translatable("Dismissed"),
+    "ok": translatable("No alert"),
+    "waiting": translatable("Awaiting a cycle"),
+    "maintenance": translatable("Maintenance"),
+    "feeder": translatable("No pollutant"),
+    "unheard": translatable("No reading yet"),
 }
 _ORDER = {state: number for number, state in enumerate(_STATES)}
 
@@ -49,8 +55,9 @@ class Row:
     site: str
     settings: SiteSettings
     state: str
-    last_reading_at: float
+    last_reading_at: float | None
     task: Task | None
+    dismissed: bool = False
     levels: dict[str, float] = field(default_factory=dict)
     forecast: StoredForecast | None = None
     top: Top | None = None
@@ -62,7 +69,7 @@ class Row:
 
     @property
     def label(self) -> str:
-        return self.task.label if self.task else _STATES[self.state]
+        return self.task.label if self.task else say(_STATES[self.state])
 
     @property
     def limits(self) -> Mapping[str, float]:
@@ -85,18 +92,43 @@ class Row:
         return np.asarray(self.forecast.values[self.forecast.targets.index(pollutant), _CAUTIOUS])
 
 
+class Marked(NamedTuple):
+    silences: dict[str, Silence]
+    maintenance: list[str]
+
+
+def marked_sites(settings: Settings, states: Mapping[str, SiteState], now: float) -> Marked:
+    silences = {site: silence for site, state in sorted(states.items()) if (silence := state.silence_at(now))}
+    return Marked(silences, sorted(site for site, own in settings.sites.items() if own.maintenance and not own.retired))
+
+
 def ranked_sites(runtime: Runtime, snapshot: Snapshot, tasks: Sequence[Task], now: float) -> list[Row]:
-    """Sites with tasks, in the order of `tasks`; then those that cannot be seen; then the rest, worst first."""
-    settings, first_task = runtime.settings, {task.alert.site: task for task in reversed(tasks)}
-    rows = {}
-    for site, latest in runtime.roster.all().items():
-        own = settings.site(site)
-        status = status_of(own, latest, now)
-        state = status if status != "ok" else "waiting" if "air" in latest else "feeder"
-        rows[site] = Row(site, own, state, latest.get("air") or latest["traffic"], first_task.get(site))
+    """Sites with tasks, in the order of `tasks`; then those over a threshold or unseen; then the rest, worst first."""
+    settings, heard = runtime.settings, runtime.roster.all()
+    first_task = {task.alert.site: task for task in reversed(tasks) if task.stage != "dismissed"}
+    dismissed, rows = {task.alert.site for task in tasks if task.stage == "dismissed"}, {}
+    for site in heard.keys() | {site for site, own in settings.sites.items() if not own.retired}:
+        own, latest = settings.site(site), heard.get(site, {})
+        state = (
+            "unheard"
+            if not latest
+            else "stale"
+            if is_stale(own, latest, now)
+            else "waiting"
+            if "air" in latest
+            else "feeder"
+        )
+        rows[site] = Row(
+            site, own, state, latest.get("air", latest.get("traffic")), first_task.get(site), site in dismissed
+        )
     for window in snapshot.windows:
         for row in _measure(window, rows, now):
             _look_ahead(row, snapshot.forecasts.get(row.site), now)
+    for row in rows.values():
+        if row.settings.maintenance and row.state != "above":
+            row.state = "maintenance"
+        elif row.dismissed and row.state == "ok":
+            row.state = "dismissed"
     return sorted(rows.values(), key=_rank)
 
 

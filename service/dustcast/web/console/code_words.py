@@ -6,9 +6,10 @@ from functools import partial
 from dustcast.core.words import say_as
 from dustcast.forecasting.explanation import Effect
 from dustcast.forecasting.explanation_words import GROUPS, cause_in_words
-from dustcast.planning.history import happened
+from dustcast.planning.fleet.plan import why_unrouted
 from dustcast.planning.messages import situation
 from dustcast.planning.phrases import EQUIPMENT, FAULTS, HOLDS, PASS_STATES, REASONS, URGENCIES, named
+from dustcast.web.console.pass_marks import facts_of
 
 
 def _cause(effect: Effect, timezone: str) -> str:
@@ -21,7 +22,8 @@ def _aqi_category(name: str, standard: str) -> str:
 
 FILTERS: dict[str, Callable[..., str]] = {
     "message": situation,
-    "happened": happened,
+    "why_unrouted": why_unrouted,
+    "pass_facts": facts_of,
     "hold": partial(named, HOLDS),
     "reason": partial(named, REASONS),
     "fault": partial(named, FAULTS),

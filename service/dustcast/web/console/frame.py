@@ -1,5 +1,6 @@
 """What surrounds every page: who is signed in, the chosen index, and warnings that the page cannot be trusted."""
 
+import secrets
 from collections.abc import Iterator
 from urllib.parse import urlencode
 
@@ -9,8 +10,10 @@ from dustcast.core.clock import CYCLE_SECONDS
 from dustcast.core.words import say
 from dustcast.core.words.formats import duration, series
 from dustcast.delivery.records import statuses
+from dustcast.planning.passes import Pass
 from dustcast.weather.providers import credited
 from dustcast.weather.standing import WeatherStanding
+from dustcast.web.console.guard import allow_images
 from dustcast.web.console.page_request import SESSION_COOKIE, PageRequest, form_token, set_cookie
 from dustcast.web.console.rendering import render
 from dustcast_models.aqi import STANDARDS, StandardName
@@ -29,6 +32,18 @@ def page(asking: PageRequest, template: str, **values: object) -> Response:
         query = {name: value for name, value in (dict(request.query_params) | changes).items() if value is not None}
         return f"{request.url.path}?{urlencode(query)}"
 
+    trucks = settings.fleet.trucks if settings.fleet else {}
+    stopped = asking.runtime.trucks.out_of_service() if trucks else set()
+
+    def trucks_for(own: Pass | None) -> list[str]:
+        """Those that could be given the pass."""
+        return [
+            name
+            for name, truck in trucks.items()
+            if name not in stopped
+            and (own is None or (own.equipment in truck.equipment and own.litres <= truck.tank_litres))
+        ]
+
     frame = {
         "access": asking.access,
         "may_act": asking.access.may("operator"),
@@ -37,7 +52,14 @@ def page(asking: PageRequest, template: str, **values: object) -> Response:
         "timezone": settings.defaults.timezone or "UTC",
         "banner": settings.banner,
         "name_of": settings.name,
-        "trucks": list(settings.fleet.trucks) if settings.fleet else [],
+        "zone_of": lambda site: settings.site(site).grid.timezone,
+        "latest_of": asking.runtime.roster.of,
+        "trucks": list(trucks),
+        "off_road": [name for name in trucks if name in stopped],
+        "trucks_for": trucks_for,
+        "edits_seen": asking.runtime.current.revision,
+        # A form that makes something sends this, so that sending it again makes no second one.
+        "once": secrets.token_hex(8),
         "standard": chosen_standard(asking),
         "address": address,
         "cycled_at": cycled_at,
@@ -47,6 +69,8 @@ def page(asking: PageRequest, template: str, **values: object) -> Response:
         "credited": credited(settings.weather),
     }
     response = render(template, 200, **(frame | values))
+    if settings.map and values.get("view"):
+        allow_images(response, settings.map.origins)
     if "aqi" in request.query_params:
         set_cookie(request, response, _STANDARD_COOKIE, chosen_standard(asking), max_age=365 * DAY)
     return response

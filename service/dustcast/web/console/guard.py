@@ -19,11 +19,12 @@ SIGN_IN = "/console/sign-in"
 
 # plotly.js adds empty style sheets and fills them through the CSSOM; this is the hash of no text.
 _EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+_POLICY = (
+    f"default-src 'none'; script-src 'self'; style-src 'self' {_EMPTY_STYLE}; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'; img-src 'self'"
+)
 _HEADERS = {
-    "Content-Security-Policy": (
-        f"default-src 'none'; script-src 'self'; style-src 'self' {_EMPTY_STYLE}; img-src 'self'; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
+    "Content-Security-Policy": _POLICY,
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
@@ -47,6 +48,12 @@ class ConsoleRoute(APIRoute):
             return response
 
         return guarded
+
+
+def allow_images(response: Response, origins: list[str]) -> None:
+    """Tile servers such as OpenStreetMap's refuse a request with no referrer. They are told the origin alone."""
+    response.headers["Content-Security-Policy"] = " ".join((_POLICY, *origins))
+    response.headers["Referrer-Policy"] = "strict-origin-when-cross-origin"
 
 
 def local_page(address: str | None) -> str:

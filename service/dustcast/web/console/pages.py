@@ -1,70 +1,70 @@
-"""The overview, the alert queue and the trucks' routes."""
+"""The overview and the alert queue."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated, Generic, TypeVar
+from typing import Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
-from dustcast.operations.routes import routes_of
-from dustcast.store.alert_archive import AlertFilter
-from dustcast.web.console.board import air_quality, ranked_sites
-from dustcast.web.console.drawings import Mark, plan_view, site_marks, sparkline, water_marks
+from dustcast.operations import alerts
+from dustcast.operations.sites.monitors import refused_monitors
+from dustcast.store.alert_archive import AlertFilter, place_of
+from dustcast.web.console.board import air_quality, marked_sites, ranked_sites
+from dustcast.web.console.deeds import Deed
+from dustcast.web.console.fleet_board import truck_lines
 from dustcast.web.console.frame import chosen_standard, page
 from dustcast.web.console.guard import ConsoleRoute
 from dustcast.web.console.page_request import SignedIn
-from dustcast.web.console.rendering import site_address
+from dustcast.web.console.paging import PageNumber, matches, paged
+from dustcast.web.console.pass_marks import needing_attention, recalled
+from dustcast.web.console.plan_view import plan_view, site_mark
+from dustcast.web.console.rendering import render
 from dustcast.web.console.snapshot import snapshot_at
+from dustcast.web.console.sparklines import sparkline
 from dustcast.web.console.tasks import STAGES, Stage, Task, tasks_of
-from dustcast.web.route_files import ExportFormat, route_file
 
 router = APIRouter(route_class=ConsoleRoute)
 
-_PAGE_SIZE, _FIRST_TASKS, _LATEST_RESOLVED = 25, 4, 200
-_RECALL_SECONDS = 1800
-PageNumber = Annotated[int, Query(alias="page")]
-Item = TypeVar("Item")
-
-
-@dataclass(frozen=True)
-class Paged(Generic[Item]):
-    items: Sequence[Item]
-    number: int
-    pages: int
-    total: int
-
-
-def _paged(items: Sequence[Item], number: int) -> Paged[Item]:
-    """A list shrinks as alerts resolve, so a page past the end gives the last one."""
-    pages = max(-(-len(items) // _PAGE_SIZE), 1)
-    number = min(max(number, 1), pages)
-    return Paged(items[(number - 1) * _PAGE_SIZE : number * _PAGE_SIZE], number, pages, len(items))
+_FIRST_TASKS, _RESOLVED_AT_ONCE = 4, 200
 
 
 @router.get("/")
-def overview(asking: SignedIn, find: str = "", number: PageNumber = 1) -> Response:
-    runtime, standard = asking.runtime, chosen_standard(asking)
-    plan = runtime.routes.current()
-    recent = runtime.alerts.between(asking.now - _RECALL_SECONDS)
-    tasks = tasks_of((alert for alert in recent if not alert.resolved_at), plan)
-    snapshot = snapshot_at(runtime, asking.now)
+def overview(
+    asking: SignedIn,
+    find: str = "",
+    only: Literal["silenced", "maintenance", "above"] | None = None,
+    number: PageNumber = 1,
+) -> Response:
+    runtime, settings, standard = asking.runtime, asking.runtime.settings, chosen_standard(asking)
+    plan, states = runtime.routes.current(), runtime.states.read()
+    # A dismissed episode stays in view for as long as it lasts.
+    tasks = [task for task in tasks_of(states.values(), settings) if task.stage != "dismissed" or task.alert.peak]
+    passes = [own for state in states.values() for own in state.passes]
+    snapshot, marked = snapshot_at(runtime, asking.now), marked_sites(settings, states, asking.now)
     rows = ranked_sites(runtime, snapshot, tasks, asking.now)
-    listed = _paged(
-        [row for row in rows if _matches(find, row.site, row.settings.name or "", *row.settings.groups)], number
+    above = [row.site for row in rows if row.state == "above" and not (row.task and row.task.alert.peak)]
+    wanted = only and set({"silenced": marked.silences, "maintenance": marked.maintenance, "above": above}[only])
+    listed = paged(
+        [row for row in rows if (wanted is None or row.site in wanted) and matches(find, settings, row.site)], number
     )
+    fleet = truck_lines(runtime, plan, passes, asking.now)
     return page(
         asking,
         "overview.html",
         tasks=tasks[:_FIRST_TASKS],
-        recalled=[alert for alert in recent if alert.resolved_at and alert.recall],
+        recalled=recalled(passes, asking.now),
+        attention=len(needing_attention(passes)),
+        marked=marked,
+        above=above,
+        monitors=len(refused_monitors(runtime)) if settings.hj212 and asking.access.may("admin") else 0,
         stages=Counter(task.stage for task in tasks),
         states=Counter(row.state for row in rows),
+        service=str(asking.request.base_url),
         plan=plan,
-        view=plan_view(site_marks(rows), water_marks(runtime.settings), plan.routes if plan else ()),
+        view=plan_view(settings, [site_mark(settings, row.site, row.tone, row.label) for row in rows], fleet),
         find=find,
+        only=only,
         listed=listed,
-        targets=runtime.settings.model.targets_for(*(window.panel.values for window in snapshot.windows)),
+        targets=settings.model.targets_for(*(window.panel.values for window in snapshot.windows)),
         sparklines={row.site: sparkline(row) for row in listed.items},
         indices=air_quality(listed.items, standard),
         highest=snapshot.highest_aqi(standard),
@@ -72,49 +72,37 @@ def overview(asking: SignedIn, find: str = "", number: PageNumber = 1) -> Respon
 
 
 @router.get("/console/alerts")
-def queue(asking: SignedIn, stage: Stage | None = None, find: str = "", number: PageNumber = 1) -> Response:
-    runtime = asking.runtime
-    tasks = unresolved = tasks_of(runtime.alerts.open_alerts(), runtime.routes.current())
+def queue(
+    asking: SignedIn, stage: Stage | None = None, find: str = "", number: PageNumber = 1, before: str | None = None
+) -> Response:
+    """`before` is the resolved alert to go on from."""
+    runtime, older = asking.runtime, None
+    current = tasks_of(runtime.states.read().values(), runtime.settings)
+    tasks = [task for task in current if task.stage == stage or (stage is None and task.stage != "dismissed")]
     if stage == "resolved":
-        ended = runtime.alerts.page(AlertFilter(state="resolved"), _LATEST_RESOLVED)
-        tasks = [Task(alert, "resolved") for alert in ended]
-    name_of = runtime.settings.name
-    chosen = [
-        task
-        for task in tasks
-        if stage in (None, task.stage) and _matches(find, task.alert.site, name_of(task.alert.site), *task.alert.groups)
-    ]
-    stages = Counter(task.stage for task in unresolved)
+        after = place_of(alerts.find(runtime, before)) if before else None
+        ended = runtime.alerts.page(AlertFilter(state="resolved"), _RESOLVED_AT_ONCE, after)
+        dismissed = {task.alert.id: task for task in current}
+        tasks = [dismissed.get(alert.id) or Task(alert, "resolved") for alert in ended]
+        older = ended[-1].id if len(ended) == _RESOLVED_AT_ONCE else None
     return page(
-        asking, "alerts.html", listed=_paged(chosen, number), stage=stage, stages=stages, labels=STAGES, find=find
+        asking,
+        "alerts.html",
+        listed=paged([task for task in tasks if matches(find, runtime.settings, task.alert.site)], number),
+        stage=stage,
+        stages=Counter(task.stage for task in current),
+        labels=STAGES,
+        find=find,
+        before=before,
+        older=older,
     )
 
 
-@router.get("/console/trucks")
-def trucks(asking: SignedIn) -> Response:
-    return page(asking, "trucks.html", plan=asking.runtime.routes.current())
-
-
-@router.get("/console/truck")
-def truck(asking: SignedIn, name: Annotated[str, Query(alias="id")]) -> Response:
-    plan = routes_of(asking.runtime, name)
-    route = plan.route(name)
-    visits = route.visits if route else ()
-    stops = dict.fromkeys(call.place for call in reversed(visits) if call.job)
-    named = {place.name: place.model_copy(update={"name": asking.runtime.settings.name(place.name)}) for place in stops}
-    marks = [Mark(place, "stop", place.name, site_address(site)) for site, place in named.items()]
-    called_at = {call.place.name for call in visits} | ({route.origin.name} if route else set())
-    water = [mark for mark in water_marks(asking.runtime.settings) if mark.place.name in called_at]
-    view = plan_view(marks, water, plan.routes)
-    jobs = [call.job for call in visits if call.job]
-    values = {"truck": name, "plan": plan, "route": route, "jobs": jobs, "view": view}
-    return page(asking, "truck.html", timezone=plan.timezone, **values)
-
-
-@router.get("/console/routes")
-def download(asking: SignedIn, format: ExportFormat, truck: str | None = None) -> Response:
-    return route_file(routes_of(asking.runtime, truck), format)
-
-
-def _matches(wanted: str, *names: str) -> bool:
-    return any(wanted.strip().casefold() in name.casefold() for name in names)
+@router.get("/console/alerts/{alert_id}/history")
+def history(asking: SignedIn, alert_id: str) -> Response:
+    """All of it: an alert itself carries only its latest lines."""
+    found = alerts.find(asking.runtime, alert_id)
+    parts = asking.runtime.alerts.between(found.opened_at.timestamp(), sites=[found.site])
+    whole = next((alert for alert in parts if alert.id == alert_id), found)
+    deeds = [Deed(line, alert=whole) for line in reversed(whole.history)]
+    return render("history.html", deeds=deeds, now=asking.now, timezone=whole.timezone)

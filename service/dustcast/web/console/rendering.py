@@ -1,6 +1,7 @@
 """The console's templates, and what they can use."""
 
 from functools import partial
+from typing import get_args
 from urllib.parse import quote
 
 from fastapi.responses import HTMLResponse
@@ -9,9 +10,11 @@ from jinja2.runtime import Context
 
 from dustcast.core.render.environment import environment
 from dustcast.core.words.formats import Moment, clock, relative, zone_name
+from dustcast.planning.passes import Obstacle
 from dustcast.web.console.assets import asset_address, map_style_id
 from dustcast.web.console.code_words import FILTERS
 from dustcast.web.console.languages import other_languages, script_messages
+from dustcast.web.console.pass_marks import is_early, mark_of
 from dustcast_models.aqi import STANDARDS
 from dustcast_models.data.channels import CHANNELS
 
@@ -40,6 +43,8 @@ _templates = environment("dustcast.web.console", FILTERS)
 _templates.globals |= {
     "channels": CHANNELS,
     "standards": STANDARDS,
+    "obstacles": get_args(Obstacle),
+    "is_early": is_early,
     "asset": asset_address,
     "map_style_id": map_style_id,
     "other_languages": other_languages,
@@ -50,6 +55,6 @@ _templates.filters |= {
     "relative": pass_context(lambda context, moment: relative(moment, context["now"])),
     "site_address": site_address,
     "truck_address": truck_address,
-    "without_site": lambda message, site: message.removeprefix(site).lstrip(":： "),
+    "pass_mark": mark_of,
     "words": lambda name: name.replace("_", " "),
 }

@@ -2,11 +2,25 @@
 
 from fastapi import APIRouter
 
-from dustcast.web.console import actions, drive, pages, sign_in, site_page, site_weather, truck_link
+from dustcast.web.console import (
+    actions,
+    activity,
+    drive,
+    pages,
+    setup,
+    sign_in,
+    site_page,
+    site_weather,
+    truck_actions,
+    truck_link,
+    truck_pages,
+)
 from dustcast.web.console.assets import asset
 from dustcast.web.console.guard import ConsoleRoute
 
 router = APIRouter(route_class=ConsoleRoute)
 router.add_api_route("/console/static/{name}", asset)
 for part in (sign_in, pages, site_page, site_weather, actions, truck_link, drive):
+    router.include_router(part.router)
+for part in (truck_pages, truck_actions, activity, setup):
     router.include_router(part.router)

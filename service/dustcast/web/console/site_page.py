@@ -48,7 +48,7 @@ def site_page(asking: SignedIn, site: Site, pollutant: str = "") -> Response:
 
     state = runtime.states.of(site)
     ended = runtime.alerts.page(AlertFilter(site=site, state="resolved"), 10)
-    tasks = tasks_of(state.alerts, runtime.routes.current() if state.alerts else None)
+    tasks = tasks_of([state], runtime.settings)
     pollutants = [name for name in POLLUTANTS if name in panel.values]
     alerted = [name for task in tasks for name in pollutants if name in task.alert.pollutants]
     shown = pollutant if pollutant in pollutants else next(iter(alerted or pollutants), None)
@@ -73,7 +73,7 @@ def site_page(asking: SignedIn, site: Site, pollutant: str = "") -> Response:
         flags=list(_flags(panel, steps)),
         tasks=tasks,
         ended=ended,
-        silence=state.silence if state.silence and state.silence.until.timestamp() > now else None,
+        state=state,
         aqi=site_aqi(runtime, site, chosen_standard(asking)),
         model=site_model(runtime, site) if pollutants or forecast else None,
         skill=[line for line in site_skill(runtime.skill, runtime.clock(), site) if line.target == shown],

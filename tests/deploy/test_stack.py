@@ -22,10 +22,17 @@ from tests.support.monitoring import DEPLOY, air, read_yaml, rules
 from tests.support.receiver import Receiver
 from tests.support.servers import Process, free_port, program
 from tests.support.service import FakeClock, eventually, runtime_for, serving
+from tests.weather.provider_mocks import Provider
 
 DASHBOARD = json.loads((DEPLOY / "grafana/dashboards/dustcast.json").read_text())
 VARIABLES = {"__rate_interval": "5m", "site": ".+", "target": "pm25", "lead": "360"}
 QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel.get("targets", [])]
+FLEET = {
+    "depots": {"yard": {"latitude": 22.5, "longitude": 114}},
+    "trucks": {"one": {"depot": "yard", "tank_litres": 8000}},
+    "solve_seconds": 0,
+}
+SITES = {"dusty": {"latitude": 22.51, "longitude": 114}}
 
 
 def adapt(folder, service, alertmanager):
@@ -60,8 +67,13 @@ def stack(tmp_path_factory):
     with ExitStack() as running:
         depot, pager = running.enter_context(Receiver()), running.enter_context(Receiver())
         running.enter_context(private_redis(data))
-        runtime = runtime_for(data, None, FakeClock(time.time()), webhooks=[depot.webhook()])
+        clock = FakeClock(time.time())
+        provider = running.enter_context(Provider(clock))
+        running.callback(provider.shutdown)
+        weather = {"provider": "open-meteo", "url": provider.url}
+        runtime = runtime_for(data, None, clock, webhooks=[depot.webhook()], weather=weather, fleet=FLEET, sites=SITES)
         service = running.enter_context(serving(runtime))
+        runtime.weather_poller.poll()
         live_through_a_dusty_day(service)
         # Prometheus scrapes a second API process, which can die without the worker's going too.
         watched = running.enter_context(ExitStack())
@@ -119,7 +131,8 @@ def test_every_variable_of_the_dashboard_has_choices(stack):
 
 def test_the_rules_read_metrics_that_exist_and_find_no_cause_to_page(stack):
     used = {name for rule in rules() for name in re.findall(r"dustcast_\w+", rule["expr"])}
-    assert {name for name in used if not stack.query(name)} == {"dustcast_redis_unsafe"}
+    in_trouble, only_with_a_broker = {"dustcast_redis_unsafe", "dustcast_task_failing"}, {"dustcast_mqtt_connected"}
+    assert {name for name in used if not stack.query(name)} == in_trouble | only_with_a_broker
     assert [
         rule["alert"] for rule in rules() if rule["labels"]["severity"] == "page" and stack.query(rule["expr"])
     ] == [
@@ -140,6 +153,6 @@ def test_a_dead_service_pages_and_its_return_ends_the_page(stack):
     finally:
         stack.revive()
     assert (alert["labels"]["alertname"], alert["labels"]["severity"]) == ("DustcastDown", "page")
-    assert alert["annotations"]["runbook"] == "docs/monitoring.md#dustcastdown"
+    assert alert["annotations"]["runbook"] == "docs/operators/monitoring.md#dustcastdown"
     assert page.path == "/alerts?a=1&b="
     eventually(lambda: heard("resolved"))

@@ -9,6 +9,7 @@ from dustcast.operations.runtime import Runtime
 from dustcast_models.errors import DustcastError
 from dustcast_models.simulation import District
 from tests.support.browser import chromium, watched_page
+from tests.support.words import english_in
 
 START, DAY = 1_767_225_600, 86_400  # 1 January 2026
 TEST_FROM = "2026-01-21T00:00:00Z"
@@ -71,10 +72,12 @@ def test_the_report_draws_every_chart_offline_and_a_site_id_stays_text(compared,
     assert "How PM10 follows traffic and weather" in titles
 
 
-def test_stored_history_gives_the_same_scores_as_its_file(compared, folder, readings):
+def test_stored_history_gives_the_same_scores_as_its_file_and_a_report_can_be_chinese(compared, folder, readings):
     Runtime.for_command(None, folder / "data").import_readings(readings.items())
-    _, rows = compare(folder, "--models", "recent-pattern", "--test-from", TEST_FROM)
+    printed, rows = compare(folder, "--models", "recent-pattern", "--test-from", TEST_FROM, "--language", "zh")
     assert list(rows.rmse) == list(compared[1].rmse)
+    names = ["recent-pattern", "persistence", HOSTILE]
+    assert english_in((folder / "out.html").read_text(encoding="utf-8"), names) == [] and "模型对比" in printed
 
 
 def test_each_site_has_its_own_rows(compared, folder, readings):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dustcast_models.data.grid import DAY
+from dustcast_models.translatable import translatable
 
 METRICS = {
     "rmse": "RMSE",
@@ -15,8 +16,8 @@ METRICS = {
     "mape": "MAPE %",
     "smape": "SMAPE %",
     "r2": "R²",
-    "missed": "Missed %",
-    "false_alarms": "False alarms %",
+    "missed": translatable("Missed %"),
+    "false_alarms": translatable("False alarms %"),
 }
 FEWEST_BLOCKS = 5
 

@@ -9,6 +9,8 @@ from dustcast.analysis.backtest import only_step
 from dustcast.core.render.figures import Figure
 from dustcast.core.render.page import Part, Report
 from dustcast.core.render.tables import Table
+from dustcast.core.words import say, say_as
+from dustcast.core.words.formats import percent
 from dustcast_models import health
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.panel import Origins, Panel
@@ -37,22 +39,29 @@ def screening(panels: Sequence[Panel], target: str) -> Report:
     found = Correlations.measure(np.concatenate(parts), features)
     labels = {feature: _label(feature) for feature in features}
     kept = found.significant([target])
-    passes = {name: "yes" if name.partition(":")[0] in kept else "no" for name in features}
+    passes = {name: say("yes") if name.partition(":")[0] in kept else say("no") for name in features}
     ranked = found.r[target].drop(target).abs().sort_values(ascending=False).index
     figures = (found.r[target], found.p[target], found.pairs[target])
     table = Table(
-        ["Channel", "r", "p", "Buckets", "Passes"],
+        [say("Channel"), "r", "p", say("Buckets"), say_as("a test", "Passes")],
         [[labels[name], *(column[name] for column in figures), passes[name]] for name in ranked],
-        f"Correlation with {labels[target]} in the same bucket",
-        f"A channel passes at p ≤ {SIGNIFICANCE}. Neighbouring buckets are alike, so p understates chance: judge by r.",
+        say("Correlation with {pollutant} in the same bucket", pollutant=labels[target]),
+        say(
+            "A channel passes at p ≤ {level}. Neighbouring buckets are alike, so p understates chance: judge by r.",
+            level=SIGNIFICANCE,
+        ),
     )
     names = list(labels.values())
     cells = {"type": "heatmap", "x": names, "y": names, "z": found.r.to_numpy(), "zmin": -1, "zmax": 1}
     cells |= {"colorscale": "RdBu", "texttemplate": "%{z:.2f}", "xgap": 1, "ygap": 1, "hoverongaps": False}
     layout = {"height": 200 + 36 * len(names), "yaxis": {"autorange": "reversed"}}
-    heat_map = Figure("Pearson's r", [cells], layout=layout, wide=True)
-    summary = "Linear correlations between channels, over all sites, without the values flagged as sensor faults."
-    return Report(f"What moves with {labels[target]}", summary, [Part("Screening", [heat_map, table])])
+    heat_map = Figure(say("Pearson's r"), [cells], layout=layout, wide=True)
+    summary = say("Linear correlations between channels, over all sites, without the values flagged as sensor faults.")
+    return Report(
+        say("What moves with {pollutant}", pollutant=labels[target]),
+        summary,
+        [Part(say("Screening"), [heat_map, table])],
+    )
 
 
 def estimation(panels: Sequence[Panel], target: str, model: str, seed: int, progress: Progress) -> Table:
@@ -63,16 +72,18 @@ def estimation(panels: Sequence[Panel], target: str, model: str, seed: int, prog
     _other_channels(panels, target)
     early, plain = [with_covariates_early(panel, target) for panel in panels], replace(spec, options={})
     runs = {
-        ("Estimate, from other channels at that time", model): (spec, early),
-        ("Forecast, one step ahead", model): (plain, panels),
-        ("Forecast, one step ahead", "persistence"): (plain, panels),
+        (say("Estimate, from other channels at that time"), model): (spec, early),
+        (say("Forecast, one step ahead"), model): (plain, panels),
+        (say("Forecast, one step ahead"), "persistence"): (plain, panels),
     }
     rows = [
         [task, name, *_errors(run_trial(create_forecaster(name, own), data, test_from, progress=progress))]
         for (task, name), (own, data) in runs.items()
     ]
-    title = f"{_label(target)}, on the last {1 - TRAINING_SHARE:.0%} of the history"
-    return Table(["Task", "Model", *(METRICS[key] for key in _SHOWN)], rows, title)
+    title = say(
+        "{pollutant}, on the last {share} of the history", pollutant=_label(target), share=percent(1 - TRAINING_SHARE)
+    )
+    return Table([say("Task"), say("Model"), *(METRICS[key] for key in _SHOWN)], rows, title)
 
 
 def validation(
@@ -94,10 +105,13 @@ def validation(
                 raise DustcastError(f"Fold {number} of {count}: {error} Fewer --folds make each one longer.") from error
             rows.append([str(number), name, *errors[name][-1]])
     progress("Validating", 1)
-    rows += [["Mean", name, *np.mean(own, axis=0)] for name, own in errors.items()]
-    title = f"{_label(target)}, {spec.horizon_minutes} minutes ahead"
+    rows += [[say("Mean"), name, *np.mean(own, axis=0)] for name, own in errors.items()]
+    title = say("{pollutant}, {minutes} minutes ahead", pollutant=_label(target), minutes=spec.horizon_minutes)
     return Table(
-        ["Fold", "Model", *(METRICS[key] for key in _SHOWN)], rows, title, "Each fold trains on all before it."
+        [say("Fold"), say("Model"), *(METRICS[key] for key in _SHOWN)],
+        rows,
+        title,
+        say("Each fold trains on all before it."),
     )
 
 
@@ -115,4 +129,6 @@ def _other_channels(panels: Sequence[Panel], target: str) -> list[str]:
 
 def _label(feature: str) -> str:
     name, _, part = feature.partition(":")
-    return f"{CHANNELS[name].label}, {part}" if part else CHANNELS[name].label
+    label = say(CHANNELS[name].label)
+    parts = {"east": say("{channel}, east", channel=label), "north": say("{channel}, north", channel=label)}
+    return parts.get(part, label)

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from dustcast.cli.options import Opened, with_runtime
+from dustcast.cli.options import LanguageOption, Opened, with_runtime
 from dustcast.cli.read_options import reads_files
 from dustcast.cli.sources import SitesFile, WeatherFiles, load_panels, with_sites
+from dustcast.core.words import ENGLISH, say, speaking
 from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
@@ -43,6 +44,7 @@ def compare(
     step: Annotated[int | None, typer.Option(help="15, 60 or 1440 minutes. [default: the sites' own, 15]")] = None,
     max_origins: Annotated[int, typer.Option(min=1, help="Beyond this many, origins are thinned evenly.")] = 20_000,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="For the models' random choices.")] = 0,
+    language: LanguageOption = ENGLISH,
 ) -> None:
     """Rank models on the same origins, beside persistence.
 
@@ -67,7 +69,8 @@ def compare(
     if not rankings:
         raise DustcastError("nothing was measured that far after any origin; start the test period earlier")
     by_site = {target: score_sites(comparison, target, chosen) for target in rankings}
-    build_report(comparison, rankings, by_site, chosen, panels).publish(page)
-    for sheet, rows in zip(sheets, (score_rows(comparison, rankings, chosen), site_rows(by_site)), strict=True):
-        write_tables(sheet, [rows], rows.schema)
-        typer.echo(f"Wrote {sheet}")
+    with speaking(language):
+        build_report(comparison, rankings, by_site, chosen, panels).publish(page)
+        for sheet, rows in zip(sheets, (score_rows(comparison, rankings, chosen), site_rows(by_site)), strict=True):
+            write_tables(sheet, [rows], rows.schema)
+            typer.echo(say("Wrote {path}", path=sheet))

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dustcast.cli.options import Opened, with_runtime
+from dustcast.cli.options import LanguageOption, Opened, with_runtime
 from dustcast.cli.read_options import reads_files
+from dustcast.core.words import ENGLISH, speaking
 from dustcast.readings.files.options import ReadOptions
 from dustcast_models.data.channels import Pollutant
 
@@ -31,13 +32,15 @@ def screen(
     target: Target = "pm25",
     out: Annotated[Path, typer.Option(help="The HTML file for the heat map.")] = Path("screening.html"),
     step: Step = None,
+    language: LanguageOption = ENGLISH,
 ) -> None:
     """Show which channels are correlated with a pollutant."""
     from dustcast.analysis.studies import screening
     from dustcast.core.render.page import check_page_path
 
     check_page_path(out)
-    screening(_panels(runtime, files, reading, step), target).publish(out)
+    with speaking(language):
+        screening(_panels(runtime, files, reading, step), target).publish(out)
 
 
 @app.command()
@@ -51,6 +54,7 @@ def estimate(
     model: Annotated[str, typer.Option(help="lstm, pso-lstm or pso-transformer-lstm.")] = "pso-transformer-lstm",
     step: Step = None,
     seed: Seed = 0,
+    language: LanguageOption = ENGLISH,
 ) -> None:
     """Score an estimate of a pollutant from other channels.
 
@@ -61,7 +65,7 @@ def estimate(
     from dustcast.core.render.tables import print_table
 
     panels = _panels(runtime, files, reading, step)
-    with show_progress() as progress:
+    with show_progress() as progress, speaking(language):
         table = estimation(panels, target, model, seed, progress)
     print_table(table)
 
@@ -79,6 +83,7 @@ def validate(
     folds: Annotated[int, typer.Option(min=2, max=20)] = 5,
     step: Step = None,
     seed: Seed = 0,
+    language: LanguageOption = ENGLISH,
 ) -> None:
     """Score a model by time-series cross-validation.
 
@@ -89,7 +94,7 @@ def validate(
     from dustcast.core.render.tables import print_table
 
     panels = _panels(runtime, files, reading, step)
-    with show_progress() as progress:
+    with show_progress() as progress, speaking(language):
         table = validation(panels, target, model, lead, folds, seed, progress)
     print_table(table)
 

@@ -18,7 +18,7 @@ GROUPS = {
     "rain_forecast": translatable("Rain forecast"),
     "other_forecast": translatable("Other forecast weather"),
 }
-_CAUSES = {
+CAUSES = {
     "wind": translatable("wind"),
     "light_wind": translatable("light wind"),
     "rain": translatable("rain"),
@@ -31,7 +31,7 @@ _CAUSES = {
     "dirtier_nearby": translatable("dirtier nearby"),
     "cleaner_nearby": translatable("cleaner nearby"),
 }
-_WINDS = {
+WINDS = {
     "north": translatable("north wind"),
     "north-east": translatable("north-east wind"),
     "east": translatable("east wind"),
@@ -44,7 +44,7 @@ _WINDS = {
 
 
 def cause_in_words(kind: str, direction: str | None, since: datetime | None, timezone: str) -> str:
-    cause = say(_WINDS[direction] if direction else _CAUSES[kind])
+    cause = say(WINDS[direction]) if direction else say(CAUSES[kind])
     if since is None:
         return cause
     return say("{weather} from {time}", weather=cause, time=f"{since.astimezone(ZoneInfo(timezone)):%H:%M}")

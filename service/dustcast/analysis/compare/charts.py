@@ -9,13 +9,15 @@ import numpy as np
 
 from dustcast.analysis.compare.tables import lead_text
 from dustcast.core.render.figures import ALARM, INK, MUTED, PALETTE, Figure
+from dustcast.core.words import say, translatable
+from dustcast.core.words.formats import number
 from dustcast_models.data.channels import CHANNELS, FIELDS, WEATHER
 from dustcast_models.data.panel import Panel
 from dustcast_models.evaluation.comparison import BASELINE, Comparison, Entry, Standing
 from dustcast_models.evaluation.correlation import lagged_correlation
 
 _SERIES_POINTS, _SCATTER_POINTS, _MOST_MODELS = 3000, 1000, 6
-_SEASONS = ("Dec–Feb", "Mar–May", "Jun–Aug", "Sep–Nov")
+_SEASONS = (translatable("Dec–Feb"), translatable("Mar–May"), translatable("Jun–Aug"), translatable("Sep–Nov"))
 # A compass bearing has no linear correlation.
 _DRIVERS = tuple(name for name in (*FIELDS["traffic"], *WEATHER) if name != "wind_direction")
 
@@ -47,7 +49,7 @@ class Charts:
             y = np.insert(values[shown], gaps, np.nan)
             return {"name": name, "x": x, "y": y, "mode": "lines", "line": {"color": colour, "width": 1.3}}
 
-        traces = [line("measured", truth, INK)]
+        traces = [line(say("measured"), truth, INK)]
         for entry, colour in self._coloured():
             folded = entry.name == BASELINE and len(comparison.entries) > 1
             trace = line(entry.name, self._at(entry.expected, lead), colour)
@@ -55,9 +57,10 @@ class Charts:
         limit = comparison.thresholds[shown[0], comparison.spec.targets.index(self.target)]
         rule = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": limit, "y1": limit}
         shapes = [rule | {"line": {"color": ALARM, "dash": "dot", "width": 1}}] if np.isfinite(limit) else []
-        note = "The site with the most cases, in its local time. Drag to zoom; click a name to show or hide it."
+        note = say("The site with the most cases, in its local time. Drag to zoom; click a name to show or hide it.")
         layout = {"shapes": shapes, "hovermode": "x unified", "yaxis": {"hoverformat": ".1f"}}
-        return Figure(f"{site}, forecast {lead_text(lead)} ahead", traces, "", self._unit, note, layout, wide=True)
+        title = say("{site}, forecast {lead} ahead", site=site, lead=lead_text(lead))
+        return Figure(title, traces, "", self._unit, note, layout, wide=True)
 
     def scatter(self) -> Figure:
         lead = self._shown_lead
@@ -70,38 +73,43 @@ class Charts:
         ]
         ends = [0, truth[shown].max()]
         traces.append({"x": ends, "y": ends, "mode": "lines", "line": {"color": INK, "width": 1}, "showlegend": False})
-        title, note = f"Forecast against measured, {lead_text(lead)} ahead", f"{len(shown):,} cases, drawn at random."
-        return Figure(title, traces, f"measured, {self._unit}", f"forecast, {self._unit}", note)
+        title = say("Forecast against measured, {lead} ahead", lead=lead_text(lead))
+        note = say("{cases} cases, drawn at random.", cases=number(len(shown), 0))
+        x, y = say("measured, {unit}", unit=self._unit), say("forecast, {unit}", unit=self._unit)
+        return Figure(title, traces, x, y, note)
 
     def by_lead(self) -> Figure:
         leads = self.comparison.spec.leads
-        unit, minutes = ("days", 1440) if leads[-1] > 3 * 1440 or leads.step == 1440 else ("hours", 60)
+        in_days = leads[-1] > 3 * 1440 or leads.step == 1440
+        x, minutes = (say("days ahead"), 1440) if in_days else (say("hours ahead"), 60)
         traces = self._errors(leads, np.arange(len(leads)), [lead / minutes for lead in leads])
-        return self._error_figure("Error by lead", traces, f"{unit} ahead")
+        return self._error_figure(say("Error by lead"), traces, x)
 
     def by_hour(self) -> Figure:
         hours = self._clock.astype("datetime64[h]").astype(np.int64) % 24
-        return self._error_figure("Error by hour of day", self._errors(self.leads, hours, range(24)), "local hour")
+        return self._error_figure(
+            say("Error by hour of day"), self._errors(self.leads, hours, range(24)), say("local hour")
+        )
 
     def by_season(self) -> Figure:
         seasons = (self._clock.astype("datetime64[M]").astype(np.int64) + 1) % 12 // 3
-        bars = [trace | {"type": "bar"} for trace in self._errors(self.leads, seasons, _SEASONS)]
-        return self._error_figure("Error by season", bars, "")
+        bars = [trace | {"type": "bar"} for trace in self._errors(self.leads, seasons, list(map(say, _SEASONS)))]
+        return self._error_figure(say("Error by season"), bars, "")
 
     def correlations(self, panels: Sequence[Panel]) -> list[Figure]:
         step = self.comparison.spec.step_minutes
         lags = range(15) if step == 1440 else range(0, 1440 // step + 1, 60 // step)
-        found = {CHANNELS[name].label: lagged_correlation(panels, self.target, name, lags) for name in _DRIVERS}
+        found = {say(CHANNELS[name].label): lagged_correlation(panels, self.target, name, lags) for name in _DRIVERS}
         rows = {label: values for label, values in found.items() if not np.isnan(values).all()}
         if not rows:
             return []
         heat = {"type": "heatmap", "y": list(rows), "z": np.array(list(rows.values())), "zmin": -1, "zmax": 1}
         heat |= {"colorscale": [[0, "#1864ab"], [0.5, "#f8f9fa"], [1, "#c2410c"]], "xgap": 1, "ygap": 1}
         heat |= {"colorbar": {"thickness": 10, "outlinewidth": 0}, "hovertemplate": "%{y}: %{z:.2f}<extra></extra>"}
-        title = f"How {CHANNELS[self.target].label} follows traffic and weather"
-        note = "Pearson's r within sites, over the whole history. A shared daily rhythm is enough to cause one."
+        title = say("How {pollutant} follows traffic and weather", pollutant=CHANNELS[self.target].label)
+        note = say("Pearson's r within sites, over the whole history. A shared daily rhythm is enough to cause one.")
         layout = {"height": 90 + 22 * len(rows), "yaxis": {"autorange": "reversed", "showgrid": False}}
-        x = "days earlier" if step == 1440 else "hours earlier"
+        x = say("days earlier") if step == 1440 else say("hours earlier")
         return [Figure(title, [heat], x, "", note, layout | {"xaxis": {"showgrid": False, "zeroline": False}}, True)]
 
     def _errors(self, leads: Sequence[int], groups: np.ndarray, labels: Sequence[object]) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from dustcast.analysis.compare.tables import leads_text, tidy
 from dustcast.core.render.tables import Table
+from dustcast.core.words import say
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.evaluation.comparison import BASELINE, Comparison
 from dustcast_models.evaluation.metrics import score
@@ -42,8 +43,8 @@ def site_table(target: str, leads: Sequence[int], models: Sequence[str], by_site
         [site, scores[BASELINE]["cases"], *(scores[model]["rmse"] for model in models), next(iter(scores))]
         for site, scores in by_site.items()
     ]
-    title = f"RMSE of {CHANNELS[target].label} at each site, {leads_text(leads)}"
-    return Table(["Site", "Cases", *models, "Lowest"], rows, title, most_printed=30)
+    title = say("RMSE of {pollutant} at each site, {leads}", pollutant=CHANNELS[target].label, leads=leads_text(leads))
+    return Table([say("Site"), say("Cases"), *models, say("Lowest")], rows, title, most_printed=30)
 
 
 def site_rows(by_target: Mapping[str, SiteScores]) -> pa.Table:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from dustcast.core.render.tables import Ranged, Table
+from dustcast.core.words import say, say_as
+from dustcast.core.words.formats import listed, number, percent, sentences, series
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.evaluation.comparison import BASELINE, Comparison, Standing
 from dustcast_models.evaluation.metrics import METRICS
@@ -16,15 +18,19 @@ Rankings = dict[str, list[Standing]]
 
 def lead_text(minutes: int) -> str:
     if minutes % 1440 == 0:
-        return f"{minutes // 1440} d"
-    return f"{minutes // 60} h" if minutes % 60 == 0 else f"{minutes} min"
+        return say("{days} d", days=minutes // 1440)
+    return say("{hours} h", hours=minutes // 60) if minutes % 60 == 0 else say("{minutes} min", minutes=minutes)
 
 
 def leads_text(leads: Sequence[int]) -> str:
     if len(leads) > 4:
-        return f"{len(leads)} leads from {lead_text(leads[0])} to {lead_text(leads[-1])}"
-    *first, last = map(lead_text, leads)
-    return f"{', '.join(first)} and {last} ahead" if first else f"{last} ahead"
+        return say(
+            "{count} leads from {first} to {last}",
+            count=len(leads),
+            first=lead_text(leads[0]),
+            last=lead_text(leads[-1]),
+        )
+    return say("{leads} ahead", leads=listed(map(lead_text, leads)))
 
 
 def ranking_table(target: str, leads: Sequence[int], ranking: Sequence[Standing]) -> Table:
@@ -33,24 +39,34 @@ def ranking_table(target: str, leads: Sequence[int], ranking: Sequence[Standing]
         for standing in ranking
     ]
     channel, scores = CHANNELS[target], ranking[0].scores
-    title = f"{channel.label} ({channel.unit}), {leads_text(leads)}"
-    note = f"{scores['cases']:,} cases, {scores['exceedances']:,} of them above the threshold.\n{verdict(ranking)}"
-    return Table(["Model", *METRICS.values()], rows, title, note, highlight=0)
+    title = say("{pollutant} ({unit}), {leads}", pollutant=channel.label, unit=channel.unit, leads=leads_text(leads))
+    cases, above = number(scores["cases"], 0), number(scores["exceedances"], 0)
+    note = say("{cases} cases, {above} of them above the threshold.", cases=cases, above=above)
+    return Table([say("Model"), *map(say, METRICS.values())], rows, title, f"{note}\n{verdict(ranking)}", highlight=0)
 
 
 def verdict(ranking: Sequence[Standing]) -> str:
     best = ranking[0]
     if not best.scores["cases"]:
-        return "Nothing was measured at this lead."
+        return say("Nothing was measured at this lead.")
     if best.entry.name == BASELINE:
-        return "No model has a lower RMSE than persistence."
-    gain, (low, high) = 1 - best.scores["rmse_ratio"], best.intervals["rmse_ratio"]
-    found = f"{best.entry.name} has the lowest RMSE, {gain:.0%} below persistence"
+        return say("No model has a lower RMSE than persistence.")
+    gain, (low, high) = percent(1 - best.scores["rmse_ratio"]), best.intervals["rmse_ratio"]
     if math.isnan(low):
-        return f"{found}; the test period is too short for an interval."
-    close = ", ".join(standing.entry.name for standing in ranking[1:] if not standing.beaten)
-    doubt = f" Its lead over {close} may be chance." if close else ""
-    return f"{found} (95% interval {1 - high:.0%} to {1 - low:.0%}).{doubt}"
+        return say(
+            "{model} has the lowest RMSE, {gain} below persistence; the test period is too short for an interval.",
+            model=best.entry.name,
+            gain=gain,
+        )
+    found = say(
+        "{model} has the lowest RMSE, {gain} below persistence (95% interval {low} to {high}).",
+        model=best.entry.name,
+        gain=gain,
+        low=percent(1 - high),
+        high=percent(1 - low),
+    )
+    close = series(standing.entry.name for standing in ranking[1:] if not standing.beaten)
+    return sentences([found, close and say("Its lead over {models} may be chance.", models=close)])
 
 
 def cost_table(comparison: Comparison) -> Table:
@@ -59,10 +75,17 @@ def cost_table(comparison: Comparison) -> Table:
         for entry in comparison.entries
     ]
     notes = [
-        "Times are wall-clock, on this machine. A fallback serves a site with too little history, as it does live."
+        say("Times are wall-clock, on this machine. A fallback serves a site with too little history, as it does live.")
     ]
-    notes += [f"{name} was left out: {cause}" for name, cause in comparison.failures.items()]
-    return Table(["Model", "Training s", "Forecast ms", "Without fallback %"], rows, "Cost", "\n".join(notes))
+    notes += [
+        say("{model} was left out: {cause}", model=name, cause=cause) for name, cause in comparison.failures.items()
+    ]
+    return Table(
+        [say("Model"), say("Training s"), say("Forecast ms"), say("Without fallback %")],
+        rows,
+        say_as("computing", "Cost"),
+        "\n".join(notes),
+    )
 
 
 def score_rows(comparison: Comparison, rankings: Rankings, leads: Sequence[int]) -> pa.Table:

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from dustcast.core.times import parse_option
 from dustcast.settings.load import Settings
+from dustcast.settings.zones import zone_of
 from dustcast_models.data.panel import Panel
 from dustcast_models.errors import DustcastError
 from dustcast_models.evaluation.backtest import Thresholds, backtest
@@ -19,9 +20,9 @@ _DEFAULT_LEADS = {15: (360, 600), 60: (360, 600), 1440: (1440,)}
 _LONGEST_LEAD = {15: 3 * 1440, 60: 7 * 1440, 1440: 30 * 1440}
 
 
-def parse_test_from(text: str, settings: Settings) -> float:
-    """A date, or a time without an offset, is read in the default time zone, as buckets are."""
-    return parse_option("--test-from", text, settings.defaults.grid.timezone)
+def parse_test_from(text: str, settings: Settings, site: str | None = None) -> float:
+    """A date, or a time without an offset, is read in the zone of --site, or else in the default one."""
+    return parse_option("--test-from", text, zone_of(settings, [site]))
 
 
 def parse_leads(text: str | None, step_minutes: int) -> tuple[int, ...]:

@@ -51,7 +51,7 @@ def backtest(
 
     settings = on_grid(with_sites(command_settings(config)[0], sites), step, reading.timezone)
     sources = [*files, *(traffic or ())]
-    name, start = model or settings.model.name, parse_test_from(test_from, settings)
+    name, start = model or settings.model.name, parse_test_from(test_from, settings, reading.site)
     # Mistakes in the options are reported before the slow part.
     format_of(out)
     parse_leads(leads, min(site.step_minutes for site in (settings.defaults, *settings.sites.values())))

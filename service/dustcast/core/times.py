@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from dustcast.core.clock import utc
@@ -75,8 +75,14 @@ def parse_moment(value: object) -> datetime:
 
 def parse_bound(text: str, zone: ZoneInfo | None) -> float:
     """An end of a period that someone has asked for, in epoch seconds."""
-    moment = parse_moment(text)
-    return moment.timestamp() if moment.tzinfo else _in_zone(moment, zone)
+    return bound_in(parse_moment(text), zone)
+
+
+def bound_in(moment: datetime, zone: ZoneInfo | None) -> float:
+    """A date is the first instant of its day, even where clocks skip midnight or show it twice."""
+    if moment.tzinfo or (zone and moment.time() == time.min):
+        return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+    return _in_zone(moment, zone)
 
 
 def parse_option(option: str, text: str, timezone: str) -> float:

@@ -11,8 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dustcast.core.errors import NotFound
+from dustcast.core.words import ENGLISH, spoken
 from dustcast.operations.runtime import Runtime
 from dustcast.planning.alert import Alert
+from dustcast.planning.messages import situation
 from dustcast.readings.files.options import Exportable
 from dustcast.store.db import by_shard
 from dustcast.store.pass_archive import PassFilter
@@ -26,6 +28,7 @@ PART_ROWS = 500_000
 _LEADS_A_FORECAST = 40
 _ALERTS_A_PART = 5000
 
+_SITE_NAME = pa.field("site_name", pa.string())
 _BUCKETS = BUCKETS.remove(BUCKETS.get_field_index("marks"))
 _FORECASTS = pa.schema(
     [("site", pa.string()), ("origin", TIME), ("target", pa.string()), ("lead_minutes", pa.int64()), ("valid_at", TIME)]
@@ -63,9 +66,9 @@ def export(
     if start is not None and end is not None and start > end:
         raise DustcastError("`from` is after `to`")
     known = runtime.history.latest()
-    for site in sorted(set(sites) - known.keys()):
+    for site in sorted(set(sites) - known.keys() - runtime.settings.sites.keys()):
         # Passes are also made where nothing is measured.
-        if what != "passes" or not (site in runtime.settings.sites or runtime.passes.page(PassFilter([site]), 1)):
+        if what != "passes" or not runtime.passes.page(PassFilter([site]), 1):
             raise NotFound(f"there is no site {site!r}")
     if what == "passes":
         schema, tables = _PASSES, _passes(runtime, set(sites) or None, start, end)
@@ -75,8 +78,18 @@ def export(
         schema = _BUCKETS if what == "buckets" else _FORECASTS if what == "forecasts" else SCHEMAS[what]
         order = [(name, "ascending") for name in schema.names if name in ("site", "time", "end", "origin", "target")]
         parts = _history(runtime, what, sorted(set(sites) or known), start, end)
-        tables = (part.select(schema.names).sort_by(order) for part in parts if len(part))
+        names = schema.names
+        tables = (part.select(names).sort_by(order) for part in parts if len(part))
+    # Raw readings keep to the columns that an import reads.
+    if what not in ("air", "traffic"):
+        schema, tables = schema.append(_SITE_NAME), map(partial(with_site_names, runtime.settings.name), tables)
     return Export(schema, itertools.chain(list(itertools.islice(tables, 1)), tables))
+
+
+def with_site_names(name_of: Callable[[str], str], table: pa.Table) -> pa.Table:
+    sites = table["site"].combine_chunks().dictionary_encode()
+    names = pa.array(map(name_of, sites.dictionary.to_pylist()), pa.string())
+    return table.append_column(_SITE_NAME, names.take(sites.indices))
 
 
 def _history(
@@ -127,6 +140,8 @@ def _passes(runtime: Runtime, sites: set[str] | None, start: float | None, end: 
 
 def _alert_row(alert: Alert) -> dict[str, object]:
     row = alert.model_dump(exclude={"trips", "history"})
+    if spoken() != ENGLISH:
+        row["message"] = situation(alert)
     lists = alert.model_dump(mode="json", include={"trips", "history"})
     row |= {f"peak_{name}": value for name, value in (row["peak"] or {}).items()}
     row |= {name: json.dumps(items, ensure_ascii=False) for name, items in lists.items()}

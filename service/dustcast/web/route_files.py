@@ -5,9 +5,10 @@ from typing import Literal
 import msgspec
 from fastapi import Response
 
-from dustcast.core.render.table_files import MEDIA_TYPES, csv_bytes
-from dustcast.planning.fleet.export import as_geojson, as_table
+from dustcast.core.render.table_files import MEDIA_TYPES, csv_bytes, spreadsheet_chunks
+from dustcast.planning.fleet.export import NameOf, as_geojson, as_table
 from dustcast.planning.fleet.plan import RoutePlan
+from dustcast.web.downloads import attachment
 
 ExportFormat = Literal["json", "geojson", "csv"]
 
@@ -15,9 +16,15 @@ ExportFormat = Literal["json", "geojson", "csv"]
 _MEDIA_TYPES = {"json": "application/json", "geojson": "application/geo+json", "csv": MEDIA_TYPES["csv"]}
 
 
-def route_file(plan: RoutePlan, format: ExportFormat) -> Response:
+def route_file(
+    plan: RoutePlan, format: ExportFormat, name_of: NameOf = str, stem: str = "routes", timezone: str | None = None
+) -> Response:
+    """With a `timezone`, a CSV is for a spreadsheet."""
     if format == "json":
         return Response(plan.model_dump_json(), media_type=_MEDIA_TYPES[format])
-    body = csv_bytes(as_table(plan)) if format == "csv" else msgspec.json.encode(as_geojson(plan))
-    headers = {"Content-Disposition": f'attachment; filename="routes.{format}"'}
-    return Response(body, headers=headers, media_type=_MEDIA_TYPES[format])
+    if format == "geojson":
+        body = msgspec.json.encode(as_geojson(plan, name_of))
+    else:
+        table = as_table(plan, name_of)
+        body = b"".join(spreadsheet_chunks([table], table.schema, timezone)) if timezone else csv_bytes(table)
+    return Response(body, headers=attachment(stem, format), media_type=_MEDIA_TYPES[format])

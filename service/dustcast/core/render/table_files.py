@@ -1,5 +1,6 @@
 """Streams tables as CSV or Parquet. No text in a CSV can run as a formula, and the reader undoes the guard."""
 
+import codecs
 import io
 import os
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from dustcast_models.data.grid import Grid
 from dustcast_models.errors import DustcastError
 
 Format = Literal["csv", "parquet"]
@@ -31,6 +33,20 @@ def csv_chunks(tables: Iterable[pa.Table], schema: pa.Schema) -> Iterator[bytes]
             cells = pa.table([_cells(column) for column in batch.columns], names=schema.names)
             pyarrow.csv.write_csv(cells, sink, pyarrow.csv.WriteOptions(include_header=False, batch_size=8192))
             yield sink.getvalue()
+
+
+def spreadsheet_chunks(tables: Iterable[pa.Table], schema: pa.Schema, timezone: str) -> Iterator[bytes]:
+    """A CSV for Excel, which takes UTF-8 only after a byte order mark, and takes no time that has an offset.
+
+    Times are local, to the second, and a last column names their zone.
+    """
+
+    def local(table: pa.Table) -> pa.Table:
+        columns = [_wall_clock(column, timezone) for column in table.select(schema.names).columns]
+        return pa.table([*columns, pa.repeat(timezone, len(table))], names=[*schema.names, "timezone"])
+
+    yield codecs.BOM_UTF8
+    yield from csv_chunks(map(local, tables), local(schema.empty_table()).schema)
 
 
 def csv_bytes(table: pa.Table) -> bytes:
@@ -92,6 +108,14 @@ def _guard(text: pa.Array) -> pa.Array:
 
 def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
+
+
+def _wall_clock(column: pa.ChunkedArray, timezone: str) -> pa.ChunkedArray | pa.Array:
+    if not pa.types.is_timestamp(column.type):
+        return column
+    times = column.cast(pa.timestamp("s", "UTC"), safe=False).cast(pa.int64())
+    shown = Grid(timezone=timezone).wall_clock(times.fill_null(0).to_numpy())
+    return pa.array(shown, pa.timestamp("s"), mask=times.is_null().to_numpy()).cast(pa.string())
 
 
 def _cells(column: pa.Array) -> pa.Array:

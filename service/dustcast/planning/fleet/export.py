@@ -1,6 +1,6 @@
 """Routes as GeoJSON (RFC 7946) and as a table."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -8,6 +8,8 @@ from pydantic_core import to_jsonable_python
 
 from dustcast.planning.fleet.plan import Job, Place, RoutePlan
 from dustcast_models.data.readings import TIME
+
+NameOf = Callable[[str], str]
 
 _COLUMNS = pa.schema(
     [
@@ -26,16 +28,17 @@ _COLUMNS = pa.schema(
         ("id", pa.string()),
         ("purpose", pa.string()),
         ("tentative", pa.bool_()),
+        ("site_name", pa.string()),
     ]
 )
 
 
-def as_table(plan: RoutePlan) -> pa.Table:
+def as_table(plan: RoutePlan, name_of: NameOf) -> pa.Table:
     """A row for each visit, then one of kind `unrouted` for each pass that no truck will make."""
-    return pa.Table.from_pylist([row for _, row in _rows(plan)], schema=_COLUMNS)
+    return pa.Table.from_pylist([row for _, row in _rows(plan, name_of)], schema=_COLUMNS)
 
 
-def as_geojson(plan: RoutePlan) -> dict[str, Any]:
+def as_geojson(plan: RoutePlan, name_of: NameOf) -> dict[str, Any]:
     """A line for each truck, straight from stop to stop, and a point for each row of the table."""
     features = []
     for route in plan.routes:
@@ -44,7 +47,7 @@ def as_geojson(plan: RoutePlan) -> dict[str, Any]:
         totals = {"kind": "route", **route.model_dump(include={"truck", "drive_km", "drive_minutes"})}
         if route.visits:
             features.append(_feature("LineString", line if len(line) > 1 else None, totals))
-    features += [_feature("Point", place.coordinates, row) for place, row in _rows(plan)]
+    features += [_feature("Point", place.coordinates, row) for place, row in _rows(plan, name_of)]
     return {"type": "FeatureCollection", "features": to_jsonable_python(features)}
 
 
@@ -53,9 +56,10 @@ def _feature(shape: str, coordinates: object, properties: dict[str, Any]) -> dic
     return {"type": "Feature", "geometry": geometry, "properties": properties}
 
 
-def _rows(plan: RoutePlan) -> Iterator[tuple[Place, dict[str, Any]]]:
+def _rows(plan: RoutePlan, name_of: NameOf) -> Iterator[tuple[Place, dict[str, Any]]]:
     def common(place: Place, job: Job | None) -> dict[str, Any]:
-        return {"place": place.name, **place.model_dump(exclude={"name"}), **(job.model_dump() if job else {})}
+        of_pass = job.model_dump() | {"site_name": name_of(place.name)} if job else {}
+        return {"place": place.name, **place.model_dump(exclude={"name"}), **of_pass}
 
     for route in plan.routes:
         for order, visit in enumerate(route.visits, 1):

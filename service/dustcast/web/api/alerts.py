@@ -10,7 +10,7 @@ from dustcast.planning.alert import Action, Alert, AlertKind, State
 from dustcast.planning.requests import Assignment, Dismissal, Hush, Job, Note, Override
 from dustcast.planning.state import Silence
 from dustcast.store.alert_archive import AlertFilter, place_of
-from dustcast.web.api.context import After, Instant, KnownSite, Operator, Reader, following
+from dustcast.web.api.context import After, Instant, KnownSite, Operator, Reader, bounds, following
 from dustcast.web.api.sites import NO_SITE
 from dustcast.web.context import Running
 from dustcast.web.errors import problems
@@ -46,7 +46,8 @@ def list_alerts(
     end: Annotated[Instant | None, Query(alias="to", description="Opened before this time.")] = None,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
 ) -> AlertPage:
-    found = runtime.alerts.page(AlertFilter(site, state, kind, action, start, end), limit + 1, after)
+    wanted = AlertFilter(site, state, kind, action, *bounds(runtime, start, end, site))
+    found = runtime.alerts.page(wanted, limit + 1, after)
     return AlertPage(alerts=found[:limit], next=following(found, limit, place_of))
 
 

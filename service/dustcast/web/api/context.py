@@ -2,16 +2,20 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime
 from typing import Annotated, TypeVar
+from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Path, Query
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BeforeValidator, WithJsonSchema
 
-from dustcast.core.errors import Forbidden
-from dustcast.core.times import parse_bound
+from dustcast.core.errors import Forbidden, Invalid
+from dustcast.core.identity import BadValue
+from dustcast.core.times import bound_in, parse_moment
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.lookup import require_site
+from dustcast.settings.zones import zone_of
 from dustcast.store.alert_archive import Cursor
 from dustcast.store.keys import Access, Role, digest_of
 from dustcast.web.context import Running
@@ -59,16 +63,29 @@ KnownSite = Annotated[str, Depends(_readable_site)]
 """For paths with `{site:path}`, since an id may hold a slash. It checks for a reading key first."""
 
 
-def _instant(value: object) -> float:
+def _instant(value: object) -> datetime:
     # An unescaped + in a query arrives as a space.
     text = str(value)
-    return parse_bound(text[:19] + text[19:].replace(" ", "+"), None)
+    return parse_moment(text[:19] + text[19:].replace(" ", "+"))
 
 
 Instant = Annotated[
-    float, BeforeValidator(_instant), WithJsonSchema({"type": "string", "examples": ["2026-03-01T00:00:00Z"]})
+    datetime,
+    BeforeValidator(_instant),
+    WithJsonSchema({"type": "string", "examples": ["2026-03-01", "2026-03-01T00:00:00Z"]}),
 ]
-"""A query's time, ISO 8601 with an offset or an epoch, as epoch seconds."""
+"""A query's date, ISO 8601 time or epoch. It may have no offset, so it goes through `bounds`."""
+
+
+def bounds(
+    runtime: Runtime, start: datetime | None, end: datetime | None, *sites: str | None
+) -> tuple[float | None, float | None]:
+    """In epoch seconds. A date, or a time with no offset, is read in the sites' zone."""
+    zone = ZoneInfo(zone_of(runtime.settings, sites))
+    try:
+        return bound_in(start, zone) if start else None, bound_in(end, zone) if end else None
+    except BadValue as refusal:
+        raise Invalid(f"`from` or `to`: {refusal}") from None
 
 
 def _cursor(

@@ -9,8 +9,9 @@ from dustcast.core.render.table_files import MEDIA_TYPES, Format, encode
 from dustcast.operations.export import export
 from dustcast.operations.sites.lookup import require_site
 from dustcast.readings.files.options import Exportable
-from dustcast.web.api.context import Instant, Reader
+from dustcast.web.api.context import Instant, Reader, bounds
 from dustcast.web.context import Running
+from dustcast.web.downloads import attachment
 from dustcast.web.errors import problems
 
 router = APIRouter(prefix="/v1", tags=["export"])
@@ -37,6 +38,6 @@ def download(
     spreadsheet would run as a formula has an apostrophe put before it."""
     # Passes are also made where nothing is measured.
     sites = (site or []) if table == "passes" else [require_site(runtime, each) for each in site or ()]
-    schema, tables = export(runtime, table, sites, start, end)
-    headers = {"Content-Disposition": f'attachment; filename="dustcast-{table}.{format}"'}
+    schema, tables = export(runtime, table, sites, *bounds(runtime, start, end, *sites))
+    headers = attachment(f"dustcast-{table}", format)
     return StreamingResponse(encode(tables, schema, format), media_type=MEDIA_TYPES[format], headers=headers)

@@ -9,7 +9,7 @@ from dustcast.operations import passes
 from dustcast.planning.passes import Pass, PassState
 from dustcast.planning.requests import Completion, Failure, LoggedPass, Note, TruckChoice
 from dustcast.store.pass_archive import PassFilter, place_of
-from dustcast.web.api.context import After, Driver, Instant, KnownSite, Operator, Viewer, following
+from dustcast.web.api.context import After, Driver, Instant, KnownSite, Operator, Viewer, bounds, following
 from dustcast.web.api.sites import NO_SITE
 from dustcast.web.context import Running
 from dustcast.web.errors import problems
@@ -40,7 +40,8 @@ def list_passes(
     limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
 ) -> PassPage:
     """A truck's key lists that truck's."""
-    wanted = PassFilter(None if site is None else [site], access.limited_to(truck), state, alert, start, end)
+    period = bounds(runtime, start, end, site)
+    wanted = PassFilter(None if site is None else [site], access.limited_to(truck), state, alert, *period)
     found = runtime.passes.page(wanted, limit + 1, after)
     return PassPage(passes=found[:limit], next=following(found, limit, place_of))
 

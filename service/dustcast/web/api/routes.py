@@ -32,7 +32,7 @@ def get_routes(
     format: ExportFormat = "json",
 ) -> Response:
     """Passes that have been withdrawn, held or completed since the plan was made are already left out."""
-    return route_file(routes.routes_of(runtime, access.limited_to(truck)), format)
+    return route_file(routes.routes_of(runtime, access.limited_to(truck)), format, runtime.settings.name)
 
 
 @router.post("", summary="Plan the routes now", responses=_NOT_FOUND)

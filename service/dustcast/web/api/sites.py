@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, create_model
 from dustcast.core.clock import utc
 from dustcast.operations.sites.diagnostics import Standing, standing_of
 from dustcast.operations.sites.series import MAX_BUCKETS, series_of
-from dustcast.web.api.context import Instant, KnownSite, Reader
+from dustcast.web.api.context import Instant, KnownSite, Reader, bounds
 from dustcast.web.context import Running
 from dustcast.web.errors import problems
 from dustcast_models.data.channels import CHANNELS
@@ -78,5 +78,5 @@ def series(
 ) -> Response:
     """The buckets that overlap [from, to), from the first with a reading to the last. Those between that have none
     are null. Values are measured, never imputed, and include every acknowledged reading."""
-    body = series_of(runtime, site, start, end)
+    body = series_of(runtime, site, *bounds(runtime, start, end, site))
     return Response(msgspec.json.encode(body), media_type="application/json")

@@ -16,7 +16,7 @@ from dustcast.readings.faults import Receipt
 from dustcast.readings.parsing import parse_json
 from dustcast.readings.positions import from_osmand, from_traccar, from_traccar_client, own_reports
 from dustcast.store.keys import Access
-from dustcast.web.api.context import Driver, Instant, Viewer, authorise
+from dustcast.web.api.context import Driver, Instant, Viewer, authorise, bounds
 from dustcast.web.api.devices import GivenKey
 from dustcast.web.context import Running
 from dustcast.web.errors import problems
@@ -68,7 +68,7 @@ def get_positions(
     end: Annotated[Instant | None, Query(alias="to")] = None,
 ) -> Track:
     access.check_truck(truck)
-    return Track(positions=trucks.track_of(runtime, truck, start, end))
+    return Track(positions=trucks.track_of(runtime, truck, *bounds(runtime, start, end)))
 
 
 @router.post("/trucks/{truck:path}/positions", summary="Report positions", openapi_extra=_ANY_JSON, responses=_BAD_BODY)

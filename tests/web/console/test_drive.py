@@ -27,7 +27,7 @@ def test_a_link_opens_one_route_is_stored_nowhere_and_can_be_revoked(driver, tmp
     preview = httpx.get(driver.link)
     assert preview.headers["referrer-policy"] == "no-referrer" and "set-cookie" not in preview.headers
     assert "Moon Bay" not in preview.text and "Moon Bay, <west>" in driver.text() and "their" not in driver.text()
-    assert driver.tap("done", theirs).status_code == 404 and other.record(theirs)["state"] != "done"
+    assert driver.tap("done", theirs).status_code == 409 and other.record(theirs)["state"] != "done"
     assert service.http.get("/v1/sites", headers=driver.headers).status_code == 403
     secret = driver.link.partition("#")[2]
     assert secret not in driver.get().text
@@ -100,7 +100,7 @@ def test_a_miss_a_breakdown_and_their_undoing(driver):
     assert driver.record(stop)["state"] in ("planned", "under_way") and "spilt soil" in driver.text()
 
     driver.tap("breakdown", note="a tyre", age=120)
-    assert "You reported a breakdown at 11:58" in driver.text() and "It has gone to spare" in driver.text()
+    assert "You reported a breakdown at 11:58" in driver.text() and "Another truck (spare) has it now" in driver.text()
     driver.tap("repaired")
     assert "off the road" not in driver.text().partition("Report a breakdown")[0]
     service.http.put(f"/v1/trucks/{quote(TRUCK)}/service", json={"in_service": False}).raise_for_status()

@@ -119,7 +119,7 @@ def test_changes_stay_until_seen_and_an_ended_route_says_why(browser, driver):
         driver.give(moved, "spare")
         page.reload()
         expect(page.locator("#changes .recalled")).to_contain_text("admin called it off")
-        expect(page.locator("#changes .moved")).to_contain_text("It has gone to spare")
+        expect(page.locator("#changes .moved")).to_contain_text("Another truck (spare) has it now")
         press(page.locator("#changes"), "Got it")
         eventually(lambda: not driver.notices())
         expect(page.locator("#changes")).to_have_count(0)

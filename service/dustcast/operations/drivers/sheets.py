@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 
 from dustcast.core.clock import utc
-from dustcast.core.errors import NotFound
+from dustcast.core.errors import Conflict, NotFound
 from dustcast.core.words import say
 from dustcast.operations import passes, trucks
 from dustcast.operations.routes import plan_again
@@ -80,13 +80,11 @@ def _fleet_with(runtime: Runtime, truck: str) -> FleetSettings:
 
 def _act(runtime: Runtime, truck: str, tap: Tap, stop: SeenPass, at: datetime) -> None:
     before, own = runtime.drivers.memory(truck), runtime.passes.get(stop.id)
-    shown = before.shown.get(stop.id)
-    if notice := before.notices.get(stop.id):
-        shown = Shown(site=notice.site, at=notice.was or at, provisional=False)
+    shown = before.shown.get(stop.id) or before.gone.get(stop.id)
     if shown is None and own and taps.has_had(truck, own):
         shown = Shown(site=own.site, at=own.planned_at, provisional=False)
     if shown is None:
-        raise NotFound(say("that stop is no longer on this truck's route, so nothing was recorded"))
+        raise Conflict(say("that stop is no longer on this truck's route, so nothing was recorded"))
     taken = [False]
 
     def act(editor: AlertEditor, own: Pass) -> None:

@@ -12,7 +12,7 @@ NoticeKind = Literal["recalled", "moved", "retimed", "done", "missed", "service"
 
 _MOVE_WORTH_TELLING = timedelta(minutes=10)
 _STILL_IN_STATE = timedelta(days=1)
-_MOST_NOTICES = 100
+_MOST_KEPT = 100
 
 
 class Shown(BaseModel):
@@ -51,6 +51,7 @@ class Notice(BaseModel):
 
 class Memory(BaseModel):
     shown: dict[str, Shown] = {}
+    gone: dict[str, Shown] = {}  # a phone with no signal may still be showing these
     notices: dict[str, Notice] = {}  # by stop
     refilled: list[str] = []
     told: dict[str, list[str]] = {}  # what each chat's last message covered
@@ -58,53 +59,54 @@ class Memory(BaseModel):
     def follow(self, truck: str, passes: Mapping[str, Pass], now: datetime) -> None:
         """`passes` has the truck's own, and those that were shown if they still exist."""
         mine = {name: own for name, own in passes.items() if own.is_open and own.truck == truck}
-        for name, shown in list(self.shown.items()):
-            if name not in mine:
-                del self.shown[name]
-                self._note_loss(truck, name, shown, passes.get(name), now)
+        for name in [name for name in self.shown if name not in mine]:
+            self.gone[name] = self.shown.pop(name)
+            self._replace(name, _loss(truck, name, self.gone[name], passes.get(name), now))
         for name, own in mine.items():
             self._note_time(own, now)
-            notice = self.notices.get(name)
-            if notice and notice.kind != "retimed" and not notice.refused:
-                del self.notices[name]
         for name, notice in self.notices.items():
             # A stop leaves one truck a moment before the plan gives it to another.
             if notice.kind in ("recalled", "moved") and name in passes and passes[name].truck not in (None, truck):
                 notice.kind, notice.truck = "moved", passes[name].truck
-        self.notices = dict(list(self.notices.items())[-_MOST_NOTICES:])
+        self.notices = dict(list(self.notices.items())[-_MOST_KEPT:])
+        self.gone = dict(list(self.gone.items())[-_MOST_KEPT:])
 
     def see(self, ids: Collection[str]) -> None:
         self.notices = {name: notice for name, notice in self.notices.items() if notice.id not in ids}
 
     def _note_time(self, own: Pass, now: datetime) -> None:
-        shown = self.shown.get(own.id)
-        if shown and not shown.provisional:
-            if abs(own.planned_at - shown.at) < _MOVE_WORTH_TELLING:
-                return
-            unseen = self.notices.pop(own.id, None)
-            was = unseen.was if unseen and unseen.was else shown.at
-            if abs(own.planned_at - was) >= _MOVE_WORTH_TELLING:
-                self.notices[own.id] = Notice(
-                    kind="retimed", stop=own.id, site=own.site, was=was, at=now, new_time=own.planned_at
-                )
+        shown, unseen = self.shown.get(own.id), self.notices.get(own.id)
+        firm = shown if shown and not shown.provisional else None
+        if firm and abs(own.planned_at - firm.at) < _MOVE_WORTH_TELLING:
+            return
         self.shown[own.id] = Shown(site=own.site, at=own.planned_at, provisional=own.is_choice)
+        # A stop that has come back must not stay marked as gone.
+        if firm or (unseen and not shown):
+            was = (unseen and unseen.was) or (firm or self.shown[own.id]).at
+            moved = Notice(kind="retimed", stop=own.id, site=own.site, was=was, at=now, new_time=own.planned_at)
+            worth_telling = abs(own.planned_at - was) >= _MOVE_WORTH_TELLING or (unseen and unseen.refused)
+            self._replace(own.id, moved if worth_telling else None)
 
-    def _note_loss(self, truck: str, name: str, shown: Shown, own: Pass | None, now: datetime) -> None:
-        earlier = self.notices.get(name)
-        if earlier and earlier.refused:
-            return
-        self.notices.pop(name, None)
-        if own is None and now - shown.at > _STILL_IN_STATE:
-            return
-        notice = what_became(truck, name, shown, own, now)
-        if own and own.truck == truck and own.state != "cancelled" and notice.by == truck:
-            return
-        if own and own.truck == truck and own.counts and notice.by is None:
-            return
-        # The plan moves and drops provisional stops every cycle, and the page says that it may.
-        was_fixed = own is not None and any(entry.change == "fixed" and entry.truck == truck for entry in own.history)
-        if notice.by or was_fixed or not shown.provisional:
-            self.notices[name] = notice
+    def _replace(self, name: str, notice: Notice | None) -> None:
+        """That a tap was not recorded stays until it is seen, whatever else becomes of the stop."""
+        earlier = self.notices.pop(name, None)
+        refused = earlier.refused if earlier else None
+        if notice:
+            self.notices[name] = notice.model_copy(update={"refused": refused})
+        elif earlier and refused and earlier.kind != "retimed":
+            self.notices[name] = earlier
+
+
+def _loss(truck: str, name: str, shown: Shown, own: Pass | None, now: datetime) -> Notice | None:
+    """None if it is no news to the driver."""
+    if own is None and now - shown.at > _STILL_IN_STATE:
+        return None
+    notice = what_became(truck, name, shown, own, now)
+    if own and own.truck == truck and (notice.by == truck or (own.counts and notice.by is None)):
+        return None
+    # The plan moves and drops provisional stops every cycle, and the page says that it may.
+    was_fixed = own is not None and any(entry.change == "fixed" and entry.truck == truck for entry in own.history)
+    return notice if notice.by or was_fixed or not shown.provisional else None
 
 
 def what_became(truck: str, name: str, shown: Shown, own: Pass | None, now: datetime) -> Notice:

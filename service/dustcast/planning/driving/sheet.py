@@ -68,7 +68,8 @@ def run_sheet(
     finished = [own for own in recent if own.state == "done" or (own.state == "missed" and own.history[-1].by)]
     finished.sort(key=lambda own: own.done_at or own.history[-1].at, reverse=True)
     # The plan takes a truck home by the clock, but only its driver knows when it is there.
-    if route and (ahead or recent) and not (ahead and ahead[-1].kind == "return"):
+    out = any(own.called or own.counts for own in recent) or (route and route.standing.place != route.depot)
+    if route and (ahead or out) and not (ahead and ahead[-1].kind == "return"):
         name = fleet.trucks[truck].depot
         depot = Place(name=name, latitude=fleet.depots[name].latitude, longitude=fleet.depots[name].longitude)
         ahead.append(Call("return", "return", name, depot))

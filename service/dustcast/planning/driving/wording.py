@@ -60,7 +60,7 @@ def news_of(notice: Notice, timezone: str, now: datetime) -> str:
     if notice.kind == "retimed":
         return say("Its time is now {time}.", time=formats.clock(notice.new_time or now, timezone, now))
     if notice.kind == "moved":
-        return say("It has gone to {truck}. Do not go.", truck=notice.truck)
+        return say("Another truck ({truck}) has it now. Do not go.", truck=notice.truck)
     if notice.kind == "done":
         if by is None:
             return say("Another truck has done it. Do not go.")

@@ -25,7 +25,7 @@ router = APIRouter(route_class=ConsoleRoute)
 def _truck(runtime: Running, authorization: Annotated[str, Header()] = "") -> str:
     access = runtime.keys.check(digest_of(authorization.removeprefix("Bearer ")))
     if access is None or access.truck is None:
-        raise Unauthenticated(say("this link has been revoked or is not whole; ask the dispatcher for a new one"))
+        raise Unauthenticated(say("this link has been revoked or is incomplete; ask the dispatcher for a new one"))
     return access.truck
 
 

@@ -43,7 +43,8 @@ async function sendTaps() {
       await ask("/drive/taps", { ...rest, age: Math.max(0, Date.now() - madeAt) / 1000 });
       taken.push(tap);
     } catch (error) {
-      if (!(error instanceof Refusal) || error.status === 401) throw error;
+      // A tap outlives a link that is revoked, and a truck that is removed by mistake.
+      if (!(error instanceof Refusal) || [401, 404].includes(error.status)) throw error;
       refusal.firstElementChild.textContent = say("{clause}.", { clause: error.message });
       refusal.hidden = false;
     }
@@ -55,13 +56,14 @@ async function sync() {
   if (busy) return void (again = true);
   busy = true;
   try {
-    await sendTaps();
+    // A tap that the service cannot take for now must not keep news from the driver.
+    const stuck = await sendTaps().catch((error) => (error instanceof Outage ? "service" : Promise.reject(error)));
     const fresh = await ask("/drive/sheet");
     sheet = { ...fresh, loadedAt: Date.now() };
     phone.set(keptName, sheet);
     taken = [];
-    failure = ended = null;
-    again = again || taps.of(sheet.truck).length > 0;
+    [failure, ended] = [stuck, null];
+    again = again || (!stuck && taps.of(sheet.truck).length > 0);
   } catch (error) {
     failure = error instanceof Refusal ? null : error instanceof Outage ? "service" : "signal";
     if (error instanceof Refusal) {
@@ -91,12 +93,18 @@ function draw() {
   const state = JSON.stringify([sheet.html, taken, unsent, Boolean(failure)]);
   if (state !== drawn) {
     drawn = state;
+    const known = alarms();
     keepingPlace(() => {
       main.innerHTML = sheet.html;
       [...taken, ...unsent].forEach(showTap);
     });
+    if (alarms().some((alarm) => !known.includes(alarm))) scrollTo(0, 0);
   }
   askIfEarly();
+}
+
+function alarms() {
+  return [...main.querySelectorAll("[data-notice], .stopped")].map((each) => each.dataset.notice);
 }
 
 function signalText(count) {

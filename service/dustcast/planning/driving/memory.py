@@ -62,7 +62,7 @@ class Memory(BaseModel):
         for name in [name for name in self.shown if name not in mine]:
             self.gone[name] = self.shown.pop(name)
             self._replace(name, _loss(truck, name, self.gone[name], passes.get(name), now))
-        for name, own in mine.items():
+        for own in mine.values():
             self._note_time(own, now)
         for name, notice in self.notices.items():
             # A stop leaves one truck a moment before the plan gives it to another.

@@ -5,14 +5,14 @@ from urllib.parse import urlsplit
 
 import segno
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import RedirectResponse
 from markupsafe import Markup
 
+from dustcast.core.words import say
 from dustcast.operations.drivers import links
+from dustcast.web.console.forms import done
 from dustcast.web.console.frame import page
 from dustcast.web.console.guard import ConsoleRoute
 from dustcast.web.console.page_request import Acting, Fields
-from dustcast.web.console.rendering import truck_address
 
 router = APIRouter(route_class=ConsoleRoute, prefix="/console/truck")
 
@@ -36,10 +36,10 @@ def show(asking: Acting, truck: Truck) -> Response:
 @router.post("/link")
 def make(asking: Acting, _fields: Fields, truck: Truck) -> Response:
     links.console_link(asking.runtime, truck, str(asking.request.base_url), make=True)
-    return RedirectResponse(truck_address(truck, "link"), 303)
+    return done(asking, say("The link is ready."))
 
 
 @router.post("/revoke-links")
 def revoke(asking: Acting, _fields: Fields, truck: Truck) -> Response:
     links.revoke(asking.runtime, truck)
-    return RedirectResponse(truck_address(truck, "link"), 303)
+    return done(asking, say("The links of {truck} are revoked.", truck=truck))

@@ -1,5 +1,6 @@
 """The console, used as a browser without scripts would use it."""
 
+import html
 import re
 from contextlib import contextmanager
 
@@ -12,6 +13,10 @@ HOSTILE = '<script>alert(1)</script>/../月湾 "&'
 
 def token_of(page):
     return re.search(r'name="token" value="(\w+)"', page.text)[1]
+
+
+def text_of(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
 
 
 class Console(httpx.Client):

@@ -1,8 +1,11 @@
+import shlex
 from contextlib import contextmanager
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
+from dustcast.operations.fleet_edits import remove_truck
 from tests.support.browser import chromium, watched_page
 from tests.support.console import HOSTILE
 from tests.support.service import ADMIN_KEY
@@ -80,3 +83,159 @@ def test_a_page_that_cannot_refresh_says_it_is_stale_until_it_can(browser, servi
         service.runtime.db.client.flushall()
         next_refresh(page)
         expect(page.get_by_label("Key")).to_be_visible()
+
+
+def changes_by(alert, who):
+    return [entry["change"] for entry in alert["history"] if entry["by"] == who]
+
+
+def submit(form, **fields):
+    """By keyboard, and waits until the page has taken in the answer."""
+    form.locator("summary").press("Enter")
+    for name, value in fields.items():
+        form.locator(f"[name={name}]").fill(value)
+    form.locator("button").press("Enter")
+    expect(form.page.locator("[aria-busy]")).to_have_count(0)
+
+
+def test_a_click_or_a_key_acts_on_one_alert_and_the_focus_outlives_refreshes(browser, city):
+    for site in ("calm", "silent"):
+        city.http.post(f"/v1/sites/{site}/jobs", json={"reason": "soil"}).raise_for_status()
+
+    def acknowledged():
+        return len(city.alerts(state="acknowledged"))
+
+    with opened(browser, city, "/console/alerts") as page:
+        buttons = page.get_by_role("button", name="Acknowledge")
+        box, waiting = buttons.first.bounding_box(), buttons.count()
+        page.mouse.move(box["x"] + 20, box["y"] + 10)
+        page.clock.set_fixed_time(0)
+        page.mouse.down(), page.mouse.up()
+        expect(buttons).to_have_count(waiting - 1)
+        # The next card's button is under the pointer by now. A browser may or may not count this as a double click.
+        assert buttons.first.evaluate("(button) => button === document.elementFromPoint(...pointer)")
+        for clicks in (2, 1):
+            page.mouse.down(click_count=clicks), page.mouse.up(click_count=clicks)
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+        assert acknowledged() == 1
+
+        dusty = city.alerts(site="dusty")[0]["id"]
+        card = page.locator(f"#alert-{city.alerts(site='held')[0]['id']}")
+        for control in (card.locator("summary").last, card.get_by_role("button", name="Acknowledge")):
+            control.focus()
+            undoing = city.alerts(site="dusty")[0]["state"] == "resolved"
+            city.http.post(f"/v1/alerts/{dusty}/{'restore' if undoing else 'dismiss'}").raise_for_status()
+            next_refresh(page)
+            expect(page.locator(f"#alert-{dusty}")).to_have_count(int(undoing))
+            expect(control).to_be_focused()
+        before = acknowledged()
+        page.keyboard.press("Enter")
+        expect(card).to_be_focused()
+        page.keyboard.press("Enter")
+        assert acknowledged() == before + 1
+
+
+def test_a_stale_card_overwrites_nothing_and_a_dismissal_can_be_undone(browser, city):
+    dusty = city.alerts(site="dusty")[0]["id"]
+    with opened(browser, city) as page:
+        city.http.post(f"/v1/alerts/{dusty}/acknowledge", json={"by": "Wang"})
+        page.locator(f"#alert-{dusty}").get_by_role("button", name="Acknowledge").press("Enter")
+        expect(page.locator("#outcome")).to_contain_text("at 12:00: Wang (admin) acknowledged the alert")
+
+        # An open form keeps its version through a refresh.
+        form = page.locator(f"#dismiss-{dusty}")
+        form.locator("summary").press("Enter")
+        form.get_by_role("textbox").fill("a barbecue")
+        city.http.post(f"/v1/alerts/{dusty}/assign", json={"assignee": "<b>/1", "by": "Wang"})
+        next_refresh(page)
+        expect(page.get_by_text("assigned to <b>/1")).to_be_visible()
+        page.keyboard.press("Enter")
+        expect(form.locator("output")).to_contain_text("Wang (admin) assigned the alert to <b>/1")
+        assert changes_by(city.alerts(site="dusty")[0], "admin") == []
+
+        page.keyboard.press("Enter")
+        expect(page.locator(".notice", has_text="Over the threshold")).to_contain_text("dusty")
+        expect(page.locator("#row-dusty")).to_contain_text("Above threshold")
+        page.get_by_role("button", name="Undo").press("Enter")
+        expect(page.locator("#row-dusty")).to_contain_text("Acknowledged")
+        alert = city.alerts(site="dusty")[0]
+        assert alert["id"] == dusty and alert["plan"] and changes_by(alert, "admin") == ["dismissed", "reopened"]
+
+        for _ in range(10):
+            city.http.put("/v1/sites/dusty/silence", json={"reason": "works", "minutes": 5}).raise_for_status()
+            city.http.delete("/v1/sites/dusty/silence").raise_for_status()
+        assert "reopened" not in changes_by(city.alerts(site="dusty")[0], "admin")
+        page.goto("/console/alerts")
+        history = page.locator(f"#history-{dusty}")
+        history.locator("summary").press("Enter")
+        expect(history).to_contain_text("admin dismissed the alert · a barbecue")
+
+        sensor = city.alerts(site="silent")[0]["id"]
+        expect(page.locator(f"#alert-{sensor}")).to_contain_text("Nothing since 09:45")
+        submit(page.locator(f"#repair-{sensor}"))
+        expect(page.locator(f"#alert-{sensor}")).to_contain_text("Repaired, awaiting readings")
+        expect(page.locator(f"#alert-{sensor}")).not_to_contain_text("Check")
+
+
+def test_only_the_pass_shown_is_done_and_a_job_outlasts_maintenance(browser, city):
+    def states():
+        return [own["state"] for own in city.http.get("/v1/passes?site=calm").json()["passes"]]
+
+    with opened(browser, city, "/console/site?id=calm", viewport={"width": 360, "height": 740}) as page:
+        submit(page.locator("#job"), reason="spilt soil", passes="2")
+        submit(page.locator("#job"), reason="a fair", at="2026-03-02T09:00")
+        expect(page.locator(".task")).to_have_count(2)
+        assert states() == ["planned"] * 3
+
+        submit(page.locator("#maintenance"))
+        expect(page.get_by_text("Send a truck", exact=True)).to_have_count(0)
+        expect(page.locator(".task.hold")).to_have_count(2)
+        expect(page.locator("[id^=override-], [id^=complete-]")).to_have_count(0)
+        page.get_by_role("button", name="End maintenance").press("Enter")
+        expect(page.locator(".task.hold")).to_have_count(0)
+
+        soil = page.locator(".task", has_text="spilt soil")
+        city.clock.now = city.runtime.states.of("calm").open_passes[0].time
+        page.reload()
+        submit(soil.locator("[id^=complete-]"), litres="1500")
+        assert states() == ["done", "planned", "planned"]
+        for card in (soil, page.locator(".task", has_text="a fair")):
+            submit(card.locator("[id^=complete-]"))
+            expect(card.get_by_text("is not due until")).to_be_visible()
+        assert states() == ["done", "planned", "planned"]
+        card.get_by_role("checkbox").check()
+        page.keyboard.press("Enter")
+        expect(page.locator(".task")).to_have_count(1)
+        assert states() == ["done", "planned", "done"]
+
+        submit(page.locator("#silence"), reason="roadworks")
+        for address in ("/console/alerts", "/console/trucks", "/console/activity", "/console/setup", "/"):
+            page.goto(address)
+            assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
+        expect(page.locator("#row-calm")).to_contain_text("silenced until")
+
+
+def test_an_admin_starts_an_empty_service_from_the_page(browser, service):
+    service.start_worker()
+    with opened(browser, service) as page:
+        request = shlex.split(page.locator("pre").first.inner_text().replace("\\\n", "").replace("$KEY", ADMIN_KEY))
+        headers = dict(request[place + 1].split(": ") for place, word in enumerate(request) if word == "-H")
+        assert httpx.post(request[1], headers=headers, content=request[-1]).json()["accepted"] == 1
+        expect(page.locator("pre").last).to_contain_text("dustcast import")
+
+        page.get_by_role("link", name="Setup").click()
+        submit(page.locator("#new-depot"), id="yard", latitude="31.3", longitude="120.6")
+        page.get_by_role("link", name="Add a truck").press("Enter")
+        page.get_by_label("Name or number plate").fill("苏E 123")
+        page.get_by_label("Tank").fill("6000")
+        next_refresh(page)
+        page.keyboard.press("Enter")
+        expect(page.locator("#outcome")).to_contain_text("苏E 123 is saved")
+
+        page.get_by_role("link", name="苏E 123").press("Enter")
+        submit(page.locator("[id^=service-]").first, reason="a flat tyre")
+        expect(page.locator("h1")).to_contain_text("Off the road")
+        remove_truck(service.runtime, "苏E 123", "Wang")
+        next_refresh(page)
+        expect(page.get_by_text("苏E 123 is not in the fleet")).to_be_visible()
+        expect(page.get_by_text("The service is not answering")).to_be_hidden()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dustcast.web.console.rendering import site_address
-from tests.support.console import HOSTILE, signed_in
+from tests.support.console import HOSTILE, signed_in, text_of
 from tests.support.service import NOON, runtime_for, serving
 
 
@@ -15,10 +15,6 @@ def listed(page):
     rows = re.findall(r"<tr[^>]*>(.*?)</tr>", page.raise_for_status().text.partition("<tbody>")[2], re.S)
     cells = [[text_of(cell) for cell in re.findall(r"<t[dh].*?</t[dh]>", row, re.S)] for row in rows]
     return {row[0]: row[1:] for row in cells}
-
-
-def text_of(markup):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
 
 
 def traces(page):

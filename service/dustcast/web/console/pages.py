@@ -15,7 +15,7 @@ from dustcast.web.console.frame import chosen_standard, page
 from dustcast.web.console.guard import ConsoleRoute
 from dustcast.web.console.page_request import SignedIn
 from dustcast.web.console.paging import PageNumber, matches, paged
-from dustcast.web.console.pass_marks import needing_attention, recalled
+from dustcast.web.console.pass_marks import recalled, trouble_of
 from dustcast.web.console.plan_view import plan_view, site_mark
 from dustcast.web.console.rendering import render
 from dustcast.web.console.snapshot import snapshot_at
@@ -52,7 +52,7 @@ def overview(
         "overview.html",
         tasks=tasks[:_FIRST_TASKS],
         recalled=recalled(passes, asking.now),
-        attention=len(needing_attention(passes)),
+        attention=Counter(filter(None, map(trouble_of, passes))),
         marked=marked,
         above=above,
         monitors=len(refused_monitors(runtime)) if settings.hj212 and asking.access.may("admin") else 0,
@@ -60,6 +60,7 @@ def overview(
         states=Counter(row.state for row in rows),
         service=str(asking.request.base_url),
         plan=plan,
+        fleet=fleet,
         view=plan_view(settings, [site_mark(settings, row.site, row.tone, row.label) for row in rows], fleet),
         find=find,
         only=only,

@@ -1,7 +1,7 @@
 """How a pass stands, in a dispatcher's words."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from dustcast.core.words import say, say_as
 from dustcast.core.words.formats import duration, number
@@ -10,6 +10,8 @@ from dustcast.planning.passes import Pass
 from dustcast.planning.phrases import EQUIPMENT, REASONS, all_named, named
 
 _RECALL_SECONDS = 30 * 60
+
+Trouble = Literal["late", "unconfirmed", "unaccepted", "no_truck"]
 
 
 class PassMark(NamedTuple):
@@ -58,14 +60,20 @@ def is_early(own: Pass, now: float) -> bool:
     return own.is_open and now < own.early_before.timestamp()
 
 
+def trouble_of(own: Pass) -> Trouble | None:
+    if own.state == "unconfirmed":
+        return "unconfirmed"
+    if not own.is_open:
+        return None
+    if own.no_truck:
+        return "no_truck"
+    return "late" if own.late else "unaccepted" if own.called and own.truck and not own.accepted_at else None
+
+
 def needing_attention(passes: Iterable[Pass]) -> list[Pass]:
-    """Late, unconfirmed, called but not accepted, or without a truck; in that order, and then by time."""
-
-    def troubles(own: Pass) -> tuple[bool, ...]:
-        unanswered = own.is_open and own.called and own.truck is not None and own.accepted_at is None
-        return own.is_open and own.late, own.state == "unconfirmed", unanswered, own.no_truck is not None
-
-    return sorted((own for own in passes if any(troubles(own))), key=lambda own: (troubles(own).index(True), own.time))
+    """By the kind of trouble, and then by time."""
+    order = get_args(Trouble)
+    return sorted(filter(trouble_of, passes), key=lambda own: (order.index(trouble_of(own)), own.time))
 
 
 def recalled(passes: Iterable[Pass], now: float) -> list[Pass]:

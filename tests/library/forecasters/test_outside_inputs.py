@@ -10,6 +10,7 @@ from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.readings import from_seconds
 from dustcast_models.data.weather import NO_WEATHER, WEATHER_ROWS, WeatherForecasts
+from dustcast_models.forecasters.etsmixer.weather_ahead import AHEAD
 from dustcast_models.forecasters.storage import load_forecaster, save_forecaster
 from dustcast_models.modelling.neighbours import LIVE_STEPS, Network, share_of, with_neighbours
 from dustcast_models.serving.explaining import explain
@@ -72,6 +73,13 @@ def test_each_input_cuts_the_error_and_losing_it_costs_no_more_than_that(row, in
         scored(informed, alone, 6)[0] < 1.02 * scored(trained(alone.between(0, TAUGHT), targets=TARGETS), alone, 6)[0]
     )
     assert all(0.65 < scored(informed, panel, 6)[1] < 0.9 for panel in (row, no_weather, alone))
+
+
+def test_a_few_days_of_forecasts_help_by_the_priors_and_teach_the_mixers_nothing(row):
+    history = replace(row, weather=WeatherForecasts.of(ROWS.slice(TAUGHT - 48))).between(0, TAUGHT)
+    model = trained(history, targets=TARGETS)
+    assert scored(model, row, 10)[0] < scored(model, replace(row, weather=NO_WEATHER), 10)[0]
+    assert not model.mixers[0].embed_outside[-2 * len(AHEAD) :].any()
 
 
 def test_nothing_issued_or_measured_later_changes_a_forecast(row, informed):

@@ -37,6 +37,7 @@ from dustcast_models.modelling.trainer import Trained, network_arrays, restore_n
 
 _CHANNELS_FILE = "channels.json"
 _READ_BATCH = 1024
+_ENOUGH_DAYS = 10
 _RAREST_CHANNEL = 0.02
 
 
@@ -75,9 +76,10 @@ class ETSMixer(Forecaster):
         self.widest = 0.65 + days / 60
         progress("Preparing samples", 1.0)
         subsets = [np.ones(len(samples), dtype=bool), *(outside for outside, _ in folds)]
+        given = subsets[0], inputs.has_neighbours.any(axis=1), inputs.has_weather
+        worths = [self._worth_in_days(samples.times[rows]) for rows in given]
         penalties = [
-            Penalty(self.design.shrinkage / self._worth_in_days(samples.times[given]), float(given.mean()))
-            for given in (subsets[0], inputs.has_neighbours.any(axis=1), inputs.has_weather)
+            Penalty(self.design.shrinkage / worth, rows.mean()) for rows, worth in zip(given, worths, strict=True)
         ]
         self.weights, *partial = self._head().fit(inputs, truth, importance, subsets, penalties)
         inputs = inputs.thinned(np.random.default_rng(self.spec.seed))
@@ -87,7 +89,10 @@ class ETSMixer(Forecaster):
             self._tensor(np.nan_to_num(truth)), self._tensor(counted), self.spec.under_penalty, self.widest
         )
         owners = np.array([self.channels.index(name) for name in series_of(self.channels).values()])
-        lesson = Lesson(Tensors.of(inputs, self.device), objective, folds, medians, owners, days)
+        # An input that only a few of the days have would teach the networks those days, so they are not shown it.
+        _, around, ahead = (worth >= min(_ENOUGH_DAYS, days / 2) for worth in worths)
+        shown = inputs._replace(around=inputs.around * around, ahead=inputs.ahead * ahead)
+        lesson = Lesson(Tensors.of(shown, self.device), objective, folds, medians, owners, days)
         with seeded(self.spec.seed):
             self._build()
             self.trained = lesson.teach(self.bands, self.mixers, self.design, progress)

@@ -9,7 +9,7 @@ from tests.support.browser import chromium, watched_page
 def test_markup_in_a_label_is_drawn_as_text(tmp_path):
     name = '<a href="x">月湾</a> &amp; <b>'
     trace = {"type": "bar", "name": name, "x": np.array([name]), "y": np.float32([1]), "showlegend": True}
-    Report(name, name, [Part(name, [Figure(name, [trace]), Table([name], [[name]])])]).write(tmp_path / "r.html")
+    Report(name, name, [Part(name, [Figure(name, [trace]), Table([name], [[name]])])]).publish(tmp_path / "r.html")
     with chromium() as browser, watched_page(browser) as page:
         page.goto((tmp_path / "r.html").as_uri())
         assert page.locator(".legendtext, .xtick text, td, h1").all_text_contents() == [name] * 4

@@ -1,7 +1,7 @@
 """What passes did to the air: estimated from the service's own record, and put into words and into JSON."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -17,16 +17,25 @@ from dustcast_models.evaluation.effect.trial import LEAST_PASSES
 
 
 def stored_effects(
-    runtime: Runtime, panels: Sequence[Panel], pollutants: Sequence[str] | None = None, seed: int = 0
+    runtime: Runtime,
+    panels: Sequence[Panel],
+    pollutants: Sequence[str] | None = None,
+    seed: int = 0,
+    only_at: Collection[str] | None = None,
 ) -> dict[str, Effect]:
-    """Of the confirmed passes in the panels' time. The hours after an unconfirmed one are neither wet nor dry."""
+    """Of the confirmed passes in the panels' time.
+
+    The hours after an unconfirmed one, or one at a site that is not among `only_at`, are neither wet nor dry.
+    """
     ends = [float(end) for panel in panels if panel.length for end in panel.ends[[0, -1]]]
-    wanted = PassFilter(start=min(ends, default=DAY) - DAY, end=max(ends, default=0) + DAY)
+    sites = {site for panel in panels for site in panel.sites}
+    wanted = PassFilter(sites, start=min(ends, default=DAY) - DAY, end=max(ends, default=0) + DAY)
     confirmed, doubtful = defaultdict(list), defaultdict(list)
     with runtime.redis_running():
         for own in runtime.passes.page(wanted):
             if own.counts:
-                (confirmed if own.state == "done" else doubtful)[own.site].append(own.time)
+                studied = own.state == "done" and (only_at is None or own.site in only_at)
+                (confirmed if studied else doubtful)[own.site].append(own.time)
     return estimate_effects(panels, confirmed, doubtful=doubtful, pollutants=pollutants, seed=seed)
 
 

@@ -1,20 +1,24 @@
 """Panels for training, backtests, comparisons and replays, from files or from stored history."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dustcast.buckets.corrections import correct_buckets
+from dustcast.buckets.corrections import correct_buckets, correct_panel
 from dustcast.buckets.history import History, by_own_names, smooth_sites
 from dustcast.buckets.panels import feeders, panels_of
 from dustcast.buckets.steps import steps_in
 from dustcast.settings.edits import with_steps
 from dustcast.settings.load import Settings
+from dustcast.store.archive import despite_compaction
+from dustcast.store.db import shard_of
 from dustcast.store.windows import split_by_grid
 from dustcast_models.data.channels import KINDS, POLLUTANTS, Kind
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import LOOKBACK, Panel
+from dustcast_models.data.readings import floats, seconds
 from dustcast_models.data.smoothing import BUCKETS
 from dustcast_models.errors import DustcastError
 
@@ -67,6 +71,41 @@ def panels_from_history(
     until = now if end is None else min(end, now)
     buckets = history.buckets({*sites, *feeders(history.settings, sites)}, start, until)
     return _air_panels(history.settings, buckets, sites)
+
+
+def narrow_panel(history: History, sites: Sequence[str], grid: Grid, span: range, channels: Sequence[str]) -> Panel:
+    """A few channels of sites that share a shard, not fused. It reads no other column, so it suits long spans."""
+    shard, archive, columns = shard_of(sites[0]), history.smoothed, ["site", "end", *channels]
+    first, stop = int(grid.end(span.start)), int(grid.end(span.stop - 1)) + 1
+
+    def read() -> pa.Table:
+        pending = history.pending(shard)
+        chosen = (
+            archive.selection(None, first, stop) & (pc.field("site") >= min(sites)) & (pc.field("site") <= max(sites))
+        )
+        if (outdated := history.outdated(pending)) is not None:
+            chosen &= ~outdated
+        segments = [segment for segment in archive.segments(shard) if segment.overlaps(first, stop)]
+        parts = [archive.load(shard, segments, chosen, [*columns, "sequence"])]
+        for fresh in history.resmooth(pending, sites, first, stop) if pending else ():
+            parts.append(fresh.select(columns).append_column("sequence", pa.repeat(2**63 - 1, len(fresh))))
+        return pa.concat_tables(parts)
+
+    table = despite_compaction(read)
+    rows = pc.index_in(table["site"], pa.array(sites, pa.string())).fill_null(len(sites)).to_numpy()
+    # Other sites' buckets go to a spare row, and those that were replaced to its last cell.
+    cells = rows.astype(np.int64) * len(span) + (grid.index(seconds(table["end"]) - 1) - span.start).clip(
+        0, len(span) - 1
+    )
+    newest, sequences = np.zeros((len(sites) + 1) * len(span), np.int64), table["sequence"].to_numpy()
+    np.maximum.at(newest, cells, sequences)
+    cells[sequences < newest[cells]] = -1
+    values = {}
+    for name in (name for name in channels if table[name].null_count < len(table)):
+        laid = np.full(len(newest), np.nan, np.float32)
+        laid[cells] = floats(table[name])
+        values[name] = laid.reshape(-1, len(span))[:-1]
+    return correct_panel(history.settings, Panel(tuple(sites), grid, span.start, len(span), values))
 
 
 def _air_panels(settings: Settings, buckets: pa.Table, sites: Collection[str] | None) -> list[Panel]:

@@ -1,11 +1,11 @@
 """dustcast report"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from dustcast.cli.options import Opened, chosen_timezone, with_runtime
+from dustcast.cli.options import LanguageOption, Opened, chosen_timezone, with_runtime
 from dustcast_models.errors import DustcastError
 
 app = typer.Typer()
@@ -22,26 +22,32 @@ def report(
     timezone: Annotated[
         str | None, typer.Option(help="The zone whose month it is. [default: defaults.timezone, or else UTC]")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="Also write an HTML page, which needs no network.")] = None,
+    standard: Annotated[
+        Literal["cn", "us", "kr", "site"] | None,
+        typer.Option(help="Whose daily limits to count against. [default: report.standard, or else cn]"),
+    ] = None,
+    out: Annotated[
+        list[Path] | None, typer.Option(help="An .html page, or an .xlsx workbook of the tables, to write. Repeatable.")
+    ] = None,
+    language: LanguageOption = "en",
 ) -> None:
     """Tell how a month went.
 
-    It covers completeness, hours over the threshold, alerts, responses, trips, water and skill.
+    It covers days and hours over the standard, each truck's work, responses, holds, skill and the effect of watering.
     """
-    from dustcast.analysis.monthly.gather import gather
-    from dustcast.analysis.monthly.month import Month
-    from dustcast.analysis.monthly.page import month_page
+    from dustcast.analysis.monthly.report import MonthRequest, as_report, as_workbook, find
     from dustcast.core.progress import show_progress
-    from dustcast.core.render.page import check_page_path
+    from dustcast.core.render.page import save
+    from dustcast.core.words import speaking
 
-    if out:
-        check_page_path(out)
-    settings, now = runtime.settings, runtime.clock()
-    zone = chosen_timezone(timezone, settings)
-    period = None if month is None else Month.named(month, zone, now)
-    if (extent := runtime.training_history.extent()) is None:
-        raise DustcastError(f"there are no readings in {settings.data_dir}; check --data-dir")
-    # Open alerts are kept in Redis alone.
-    with runtime.redis_running(), show_progress() as progress:
-        findings = gather(runtime, period or Month.latest(extent, zone, now), site or (), progress)
-    month_page(findings).publish(out)
+    for path in out or ():
+        if path.suffix.lower() not in (".html", ".htm", ".xlsx") or path.is_dir():
+            raise DustcastError(f"--out must name an .html or .xlsx file, not {path}")
+    request = MonthRequest(month, site or (), chosen_timezone(timezone, runtime.settings), standard)
+    with speaking(language):
+        with show_progress() as progress:
+            findings = find(runtime, request, progress)
+        page = as_report(findings)
+        page.print()
+        for path in out or ():
+            save(path, as_workbook(findings) if path.suffix.lower() == ".xlsx" else page.html().encode())

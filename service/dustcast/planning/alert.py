@@ -134,6 +134,7 @@ class Alert(Record):
     tentative: bool = Field(default=False, description="That pass may still move or go, with no message.")
     late: bool = Field(default=False, description="Its truck will not be there by the time that was promised.")
     no_truck: str | None = Field(default=None, description="Why no route has the pass that is wanted next.")
+    held: tuple[Hold, ...] = Field(default=(), description="Every hold that it has had.")
     local_share: float | None = Field(
         default=None, description="How much of the dust is the site's own, from 0 to 1. Null with no neighbours."
     )

@@ -64,7 +64,7 @@ def release(editor: AlertEditor, own: Pass, note: str, by: str | None = None) ->
     """Takes a pass from its truck, to be planned again. Whoever gets it next has not accepted it."""
     editor.log_pass(own, "released", by, note)
     own.state, own.tentative, own.called, own.late = "planned", True, False, False
-    own.truck = own.accepted_at = own.leave_at = own.drive_km = None
+    own.truck = own.accepted_at = own.leave_at = own.drive_km = own.onward_km = None
     due = max(own.due_at.timestamp(), editor.soonest)
     aim(editor, own, due, (due, max(own.latest.timestamp(), _window(editor, own, due)[1])))
 

@@ -68,6 +68,7 @@ def refresh(editor: AlertEditor, tracked: TrackedAlert) -> None:
     alert, silence = tracked.alert, editor.state.silence
     show_passes(editor, tracked)
     alert.updated_at, alert.silenced_until = editor.time, silence.until if silence else None
+    alert.held += tuple(hold for hold in alert.holds if hold not in alert.held)
     _describe_site(editor, alert)
     alert.message = describe(alert, alert.language)
 

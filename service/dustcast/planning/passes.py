@@ -54,6 +54,7 @@ class Pass(Record):
     equipment: Equipment = "water_truck"
     work_minutes: int
     drive_km: float | None = Field(default=None, description="From the place before it on the route.")
+    onward_km: float | None = Field(default=None, description="On to refills and depots, before the next pass.")
     urgency: Urgency = "low"
     value: float = Field(default=0, description="What it is expected to be worth. Scarce trucks go to the highest.")
     holds: tuple[Hold, ...] = Field(default=(), description="Why a job or a round is waiting.")

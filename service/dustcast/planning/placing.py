@@ -1,5 +1,7 @@
 """Gives each pass the truck and the time that the routes have for it, so that every view shows the same."""
 
+from collections.abc import Iterator, Sequence
+
 from dustcast.core.words import translatable
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.fleet.plan import RoutePlan, Visit
@@ -16,6 +18,7 @@ class Places:
         self.visits = {
             visit.job.id: (route.truck, visit) for route in plan.routes for visit in route.visits if visit.job
         }
+        self.onward_km = {name: km for route in plan.routes for name, km in _onward_km(route.visits)}
         self.causes = {entry.job.id: entry.reason for entry in plan.unrouted}
 
 
@@ -28,11 +31,21 @@ def take_places(editor: AlertEditor, places: Places, late_seconds: int) -> None:
                 _leave_out(editor, own, "not_planned")
         elif own.id in places.visits:
             _place(editor, own, *places.visits[own.id], late_seconds)
+            own.onward_km = places.onward_km[own.id]
         elif own.id in places.causes:
             _leave_out(editor, own, places.causes[own.id])
         elif own.tentative:
             # It is beyond the horizon, or newer than the plan.
             own.truck = own.leave_at = own.no_truck = None
+
+
+def _onward_km(visits: Sequence[Visit]) -> Iterator[tuple[str, float]]:
+    """For each pass, the drives to refills and depots that come between it and the next."""
+    onward = 0.0
+    for visit in reversed(visits):
+        if visit.job:
+            yield visit.job.id, round(onward, 2)
+        onward = 0 if visit.job else onward + visit.drive_km
 
 
 def _place(editor: AlertEditor, own: Pass, truck: str, visit: Visit, late_seconds: int) -> None:
@@ -42,7 +55,10 @@ def _place(editor: AlertEditor, own: Pass, truck: str, visit: Visit, late_second
         moved = True
     if own.tentative and (own.truck, own.planned_at) != (truck, visit.arrive_at):
         own.version += 1
-    own.truck, own.planned_at, own.drive_km, own.no_truck = truck, visit.arrive_at, visit.drive_km, None
+    own.truck, own.planned_at, own.no_truck = truck, visit.arrive_at, None
+    # Once a tracked truck has left, its route has only what is left of the way.
+    if own.state == "planned" or own.drive_km is None:
+        own.drive_km = visit.drive_km
     if own.state == "planned":
         own.leave_at = visit.leave_at
     if not own.tentative and not own.late and (own.planned_at - own.due_at).total_seconds() > late_seconds:

@@ -20,6 +20,7 @@ from dustcast.settings.devices import MqttSettings, SiteId
 from dustcast.settings.fleet import FleetSettings
 from dustcast.settings.hj212 import Hj212Settings
 from dustcast.settings.model import ModelSettings
+from dustcast.settings.report import ReportSettings
 from dustcast.settings.section import Section
 from dustcast.settings.site import SiteSettings
 from dustcast.settings.store import Limits, Retention
@@ -103,6 +104,8 @@ class Settings(BaseSettings):
     """The trucks and their depots. Without it, alerts work as usual but no routes are planned."""
     map: MapSettings | None = None
     """The tile server for the console's plan view. Without it, the view has a plain ground."""
+    report: ReportSettings = ReportSettings()
+    """What the monthly report counts against."""
     weather: WeatherSettings | None = None
     """The provider to ask for weather forecasts. Without it, they come only from the API and from files."""
     hj212: Hj212Settings | None = None

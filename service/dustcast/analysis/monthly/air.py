@@ -1,117 +1,105 @@
-"""What a month's readings and forecasts add up to, one panel at a time."""
+"""What a month's readings add up to, for many sites at once."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from dustcast.analysis.monthly.month import Month
-from dustcast.forecasting.scoring import terms_of
-from dustcast.store.skill import AWAITED, LEADS, PREDICTED, SUMS
+from dustcast.analysis.monthly.standards import Standard
 from dustcast_models.data.arrays import Bools, Floats
-from dustcast_models.data.gaps import fill_forward
 from dustcast_models.data.panel import Panel
-from dustcast_models.data.readings import floats, seconds
-
-WATERED_HOURS = 3
-
-
-@dataclass(frozen=True)
-class Exposure:
-    """One pollutant at one site. `hours_over` is by day of the month, and leaves out faulty values."""
-
-    threshold: float
-    hours_over: Floats
-    mean: float
-    peak: float
 
 
 @dataclass(frozen=True)
 class Air:
-    """One site. `complete` is the share of the month's hours with a sound value; `faulty`, with only faulty ones."""
+    """Sites are the first axis, and targets the second. Faulty values are left out, and NaN means unknown."""
 
-    complete: float
-    faulty: float
-    exposure: dict[str, Exposure]
+    complete: Floats  # the share of the month's hours with a sound value
+    faulty: Floats  # and with only faulty ones
+    mean: Floats
+    valid_days: Floats
+    days_over: Floats
+    hours_over: Floats
+    hours_over_threshold: Floats
+    daily_means: Floats  # [sites, targets, days], of valid days
+    daily_over: Bools
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self], rows: Sequence[int]) -> Self:
+        """The chosen rows of the parts, put end to end."""
+        return cls(*(np.concatenate([getattr(part, each.name) for part in parts])[rows] for each in fields(cls)))
 
 
-def air_of(measured: Panel, cleaned: Panel, month: Month, targets: Sequence[str], limits: Floats) -> list[Air]:
-    """For each site. `limits` is [sites, targets]; the panels cover the month, and may reach beyond it."""
-    inside = np.flatnonzero((measured.ends > month.start) & (measured.ends <= month.end))
-    if not len(inside):
-        return [Air(0, 0, {}) for _ in measured.sites]
-    # Counted by the hour, so that a site that reports hourly is neither three quarters empty nor four times cleaner.
-    ends = measured.ends[inside]
-    slot_hours = max(measured.grid.step_minutes // 60, 1)
-    slots = np.arange(0, len(inside), max(60 // measured.grid.step_minutes, 1))
-    days = np.eye(len(month.days), dtype=np.float32)[month.day_of(ends[slots] - 1)]
-
-    def by_slot(marked: Bools) -> Floats:
-        return np.add.reduceat(marked, slots, axis=1, dtype=np.float32)
-
-    def reported(panel: Panel) -> Floats:
-        known = np.any([~np.isnan(panel.channel(target)[:, inside]) for target in targets], axis=0)
-        return np.asarray((by_slot(known) > 0).mean(axis=1))
-
-    exposures: list[dict[str, Exposure]] = [{} for _ in measured.sites]
+def air_of(
+    measured: Panel, cleaned: Panel, month: Month, targets: Sequence[str], standard: Standard, thresholds: Floats
+) -> Air:
+    """`thresholds` is [sites, targets]. The panels cover the month, and may reach beyond it."""
+    slots, shape = _Slots(measured, month), thresholds.shape
+    limits = standard.limits_of(thresholds, targets)
+    mean, hours_over, hours_over_threshold = (np.full(shape, np.nan, np.float32) for _ in range(3))
+    daily = np.full((*shape, len(month.days)), np.nan, np.float32)
+    sound, reported = (np.zeros((shape[0], slots.count), bool) for _ in range(2))
     for number, target in enumerate(targets):
-        values = cleaned.channel(target)[:, inside]
-        counts = by_slot(~np.isnan(values))
-        hours = (by_slot(values > limits[:, number, None]) / np.maximum(counts, 1) * slot_hours) @ days
-        for row in np.flatnonzero(counts.any(axis=1)):
-            mean, peak = float(np.nanmean(values[row])), float(np.nanmax(values[row]))
-            exposures[row][target] = Exposure(float(limits[row, number]), hours[row], mean, peak)
-    sound, any_value = reported(cleaned).tolist(), reported(measured).tolist()
-    return [Air(good, some - good, own) for good, some, own in zip(sound, any_value, exposures, strict=True)]
+        if target not in measured.values:
+            continue
+        values = slots.inside(cleaned, target)
+        known = ~np.isnan(values)
+        counts = slots.total(known)
+        divisors, present = np.maximum(counts, 1), counts > 0
+        means = slots.total(np.where(known, values, np.float32(0))) / divisors
+        sound |= present
+        reported |= slots.total(~np.isnan(slots.inside(measured, target))) > 0
+        mean[:, number] = _ratio(means.sum(axis=1), present.sum(axis=1))
+        in_day = present.astype(np.float32) @ slots.days
+        daily[:, number] = _ratio(means @ slots.days, in_day * (in_day * slots.hours >= standard.hours_in_valid_day))
+        if slots.hours == 1:
+            hours_over[:, number] = _over(means, limits[:, number, None], standard).sum(axis=1)
+        shares = slots.total(values > thresholds[:, number, None]) / divisors
+        hours_over_threshold[:, number] = shares.sum(axis=1) * slots.hours
+    valid_days, daily_over = (~np.isnan(daily)).sum(axis=2), _over(daily, limits[..., None], standard)
+    judged, complete = np.isfinite(limits + mean), sound.sum(axis=1) / max(slots.count, 1)
+    return Air(
+        complete=complete,
+        faulty=reported.sum(axis=1) / max(slots.count, 1) - complete,
+        mean=mean,
+        valid_days=valid_days,
+        days_over=np.where(judged & (valid_days > 0), daily_over.sum(axis=2), np.nan),
+        hours_over=np.where(judged, hours_over, np.nan),
+        hours_over_threshold=np.where(np.isfinite(thresholds + mean), hours_over_threshold, np.nan),
+        daily_means=daily,
+        daily_over=daily_over,
+    )
 
 
-def watered_buckets(panel: Panel, passes: Mapping[str, Sequence[float]]) -> Bools:
-    """[sites, steps]: those that overlap the hours after a pass began."""
-    watered = np.zeros((len(panel.sites), panel.length), dtype=bool)
-    for row, site in enumerate(panel.sites):
-        for time in passes.get(site, ()):
-            first, last = np.searchsorted(panel.ends, [time, time + WATERED_HOURS * 3600 - 1], side="right")
-            watered[row, first : last + 1] = True
-    return watered
+class _Slots:
+    """The month's hours, or a daily site's days. So counted, sites with different steps compare fairly."""
+
+    def __init__(self, panel: Panel, month: Month) -> None:
+        step = panel.grid.step_seconds
+        # By its middle, since a site's day need not be that of the month's zone.
+        middles = panel.ends - step // 2
+        first, stop = np.searchsorted(middles, [month.start, month.end])
+        self.hours, self._buckets = max(step // 3600, 1), max(3600 // step, 1)
+        self.count = (stop - first) // self._buckets
+        self._columns = slice(first, first + self.count * self._buckets)
+        self.days = np.eye(len(month.days), dtype=np.float32)[month.day_of(middles[self._columns][:: self._buckets])]
+
+    def inside(self, panel: Panel, channel: str) -> Floats:
+        return panel.channel(channel)[:, self._columns]
+
+    def total(self, terms: Floats | Bools) -> Floats:
+        summed = terms[:, :: self._buckets].astype(np.float32)
+        for offset in range(1, self._buckets):
+            summed += terms[:, offset :: self._buckets]
+        return summed
 
 
-class Scorer:
-    """Adds up how forecasts for buckets of the month fared. `sums` is [sites, targets, dry or watered, leads, SUMS]."""
+def _over(means: Floats, limits: Floats, standard: Standard) -> Bools:
+    """National limits are for means that are rounded to whole numbers."""
+    return (means if standard.limits is None else np.round(means)) > limits
 
-    def __init__(self, cleaned: Panel, month: Month, targets: Sequence[str], limits: Floats, watered: Bools) -> None:
-        self.leads = LEADS[cleaned.grid.step_minutes]
-        self.sums = np.zeros((len(cleaned.sites), len(targets), 2, len(self.leads), len(SUMS)))
-        self._panel, self._month, self._targets, self._limits, self._watered = cleaned, month, targets, limits, watered
-        self._truth = np.stack([cleaned.channel(target) for target in targets], axis=1)
-        self._latest = np.maximum(fill_forward(self._truth), 0)
 
-    def add(self, issued: pa.Table) -> pa.Table:
-        """Takes forecasts at `leads`, and returns those that could be scored."""
-        panel = self._panel
-        issued = issued.filter(pc.field("target").isin(self._targets))
-        rows, targets, leads = (
-            pc.index_in(issued[name], pa.array(values)).to_numpy()
-            for name, values in (("site", panel.sites), ("target", self._targets), ("lead_minutes", self.leads))
-        )
-        origins = np.searchsorted(panel.ends, seconds(issued["origin"]))
-        columns = origins + issued["lead_minutes"].to_numpy() // panel.grid.step_minutes
-        within = columns < panel.length
-        origins, columns = origins * within, columns * within
-        ends = panel.ends[columns]
-        within &= (
-            (panel.ends[origins] == seconds(issued["origin"])) & (ends > self._month.start) & (ends <= self._month.end)
-        )
-        cases = np.zeros(len(issued), AWAITED)
-        for name in PREDICTED:
-            cases[name] = floats(issued[name])
-        cases["persistence"] = self._latest[rows, targets, origins]
-        truth = np.where(within & ~np.isnan(cases["persistence"]), self._truth[rows, targets, columns], np.nan)
-        terms = terms_of(cases, truth, self._limits[rows, targets])
-        cells = np.ravel_multi_index(
-            (rows, targets, self._watered[rows, columns].astype(int), leads), self.sums.shape[:4]
-        )
-        totals = [np.bincount(cells, term, self.sums[..., 0].size) for term in terms.T]
-        self.sums += np.stack(totals, axis=1).reshape(self.sums.shape)
-        return issued.filter(~np.isnan(truth))
+def _ratio(sums: Floats, counts: np.ndarray) -> np.ndarray:
+    return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)

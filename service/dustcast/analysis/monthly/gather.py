@@ -1,102 +1,139 @@
-"""Reads a month from the stores, a few sites and days at a time, so that memory does not grow with the fleet."""
+"""Reads a month from the stores, some sites at a time, so that memory does not grow with the fleet."""
 
-from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
+import pandas as pd
 
-from dustcast.analysis.monthly.air import Air, Scorer, air_of, watered_buckets
+from dustcast.analysis.monthly.air import Air, air_of
 from dustcast.analysis.monthly.month import Month
-from dustcast.analysis.monthly.work import Work
+from dustcast.analysis.monthly.skill import MonthSkill, Scorer, watered_buckets
+from dustcast.analysis.monthly.standards import Standard
+from dustcast.analysis.monthly.watering_effect import MonthEffect, month_effect
+from dustcast.analysis.monthly.work import Work, times_by_site
+from dustcast.buckets.history_panels import narrow_panel
+from dustcast.core.words import say
 from dustcast.operations.runtime import Runtime
 from dustcast.store.db import by_shard
-from dustcast.store.pass_archive import PassFilter
-from dustcast.store.skill import SUMS
 from dustcast_models import health
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.grid import DAY, Grid
 from dustcast_models.data.panel import Panel
+from dustcast_models.data.reading_flags import PARTICLES
 from dustcast_models.errors import DustcastError
 from dustcast_models.modelling.forecaster import Progress, no_progress
 
-_ORIGINS_AT_ONCE = 20_000
+_SITES_AT_ONCE = 1000
+_THREADS = 2
 
 
-@dataclass
-class SiteMonth:
-    air: Air
-    work: Work
-    # SUMS of the forecasts for buckets that were not watered, over targets and leads.
-    dry: np.ndarray = field(default_factory=lambda: np.zeros(len(SUMS)))
-
-
-@dataclass
+@dataclass(frozen=True)
 class Findings:
-    """`skill` holds [dry or watered, leads, SUMS] for each target and step. `models` counts the scored cases."""
+    """`air` and `before` have a row for each of `sites`. `names` are those of the sites that have one."""
 
     month: Month
+    standard: Standard
     targets: tuple[str, ...]
+    sites: list[str]
+    names: dict[str, str]
+    air: Air
+    before: Air
     work: Work
-    sites: dict[str, SiteMonth] = field(default_factory=dict)
-    names: dict[str, str] = field(default_factory=dict)
-    skill: dict[tuple[str, int], np.ndarray] = field(default_factory=dict)
-    models: Counter[str] = field(default_factory=Counter)
+    skill: MonthSkill
+    sampled: bool  # whether some sites were left out of `skill`
+    effect: MonthEffect
+
+    @property
+    def measured(self) -> dict[int, str]:
+        """The targets that some site measured, by their places."""
+        return {place: name for place, name in enumerate(self.targets) if not np.isnan(self.air.mean[:, place]).all()}
 
 
-def gather(runtime: Runtime, month: Month, sites: Collection[str] = (), progress: Progress = no_progress) -> Findings:
-    """Of `sites`, or of all that measure the air."""
+class _Group(NamedTuple):
+    air: Air
+    before: Air
+    scored: Panel  # cleaned, of the sites whose forecasts are to be scored
+
+
+def gather(
+    runtime: Runtime, month: Month, standard: Standard, sites: Collection[str] = (), progress: Progress = no_progress
+) -> Findings:
+    """Of `sites`, or of all."""
+    settings, chosen = runtime.settings, set(sites)
     latest = {site: times["air"] for site, times in runtime.history.latest().items() if "air" in times}
-    if unknown := [site for site in sites if site not in latest]:
-        raise DustcastError(f"there is no air-quality site with the id {unknown[0]!r}")
-    alerts = runtime.alerts.between(month.start - DAY, month.end, set(sites) or None)
-    wanted = PassFilter(set(sites) or None, start=month.start - DAY, end=month.end + 7 * DAY)
-    made = [own for own in runtime.passes.page(wanted) if own.counts]
-    by_site: dict[str, Work] = defaultdict(Work)
-    for alert in alerts:
-        by_site[alert.site].opened.append(alert)
-    for own in made:
-        by_site[own.site].trips.append(own)
-    findings = Findings(month, runtime.settings.model.targets_for(POLLUTANTS), Work.of(alerts, made, month))
+    work = Work.read(runtime, month, chosen or None)
+    worked = {*work.passes["site"].unique(), *work.alerts["site"].unique()}
+    if unknown := chosen - latest.keys() - worked - settings.sites.keys():
+        raise DustcastError(say("there is no air-quality site with the id {site}", site=repr(min(unknown))))
+    targets = settings.model.targets_for(POLLUTANTS)
     groups = [
-        place
-        for members in by_shard(set(sites) or latest).values()
-        for place in runtime.settings.by_grid(members).items()
+        (grid, alike[first : first + _SITES_AT_ONCE])
+        for _, members in sorted(by_shard(chosen or latest.keys() | worked).items())
+        for grid, alike in settings.by_grid(sorted(members)).items()
+        for first in range(0, len(alike), _SITES_AT_ONCE)
     ]
-    for done, (grid, members) in enumerate(groups):
-        progress(f"Reading {month.name}", done / len(groups))
-        _add_sites(runtime, findings, grid, members, by_site)
-    progress(f"Reading {month.name}", 1)
-    if not findings.sites:
-        raise DustcastError(f"there are no air-quality readings or alerts in {month.name}; choose another --month")
-    # One that had fallen silent is shown as empty. One that had yet to begin is not shown.
-    for site in sites or [site for site, time in latest.items() if time < month.start]:
-        findings.sites.setdefault(site, SiteMonth(Air(0, 0, {}), Work()))
-    findings.names = {site: name for site in findings.sites if (name := runtime.settings.site(site).name)}
-    return findings
+    every = [site for _, members in groups for site in members]
+    # Shards go by a hash of the id, so the first sites in this order are a sample, and one that is cheap to read.
+    forecast = [site for site in every if latest.get(site, 0) > month.start]
+    scored, parts = set(forecast[: settings.report.skill_sites]), list[_Group]()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for part in pool.map(partial(_read_group, runtime, month, standard, targets, scored), groups):
+            parts.append(part)
+            progress(say("Reading {month}", month=month.name), len(parts) / len(groups))
+    reporting = [share > 0 for part in parts for share in part.air.complete + part.air.faulty]
+    if not (any(reporting) or worked):
+        raise DustcastError(say("there are no air-quality readings, alerts or passes in {month}", month=month.name))
+    # One that had fallen silent is shown as empty. One that had yet to begin, or has been retired, is not shown.
+    earlier = [share > 0 for part in parts for share in part.before.complete]
+    rows = [
+        row
+        for row, site in enumerate(every)
+        if reporting[row]
+        or chosen
+        or site in worked
+        or ((earlier[row] or latest[site] < month.start) and not settings.site(site).retired)
+    ]
+    shown = [every[row] for row in rows]
+    return Findings(
+        month=month,
+        standard=standard,
+        targets=targets,
+        sites=shown,
+        names={site: name for site in shown if (name := settings.site(site).name)},
+        air=Air.joined([part.air for part in parts], rows),
+        before=Air.joined([part.before for part in parts], rows),
+        work=work,
+        skill=_score(runtime, month, targets, work, [part.scored for part in parts if part.scored.sites]),
+        sampled=len(scored) < len(forecast),
+        effect=month_effect(runtime, month, work, latest.keys()),
+    )
 
 
-def _add_sites(
-    runtime: Runtime, findings: Findings, grid: Grid, sites: Sequence[str], by_site: dict[str, Work]
-) -> None:
-    month, targets = findings.month, findings.targets
-    # The first forecasts were made up to a day before, and sensor health looks a day further.
-    span = range(int(grid.index(month.start - 2 * DAY)), grid.last_closed(month.end) + 1)
-    buckets = runtime.history.buckets(sites, int(grid.start(span.start)), month.end)
-    measured = Panel.from_buckets(buckets, grid, sites, span)
-    cleaned, limits = health.clean(measured), runtime.settings.thresholds(sites, targets)
-    passes = {site: [trip.time for trip in by_site[site].trips] for site in sites}
-    scorer = Scorer(cleaned, month, targets, limits, watered_buckets(measured, passes))
-    stride = max(_ORIGINS_AT_ONCE // len(sites), 1) * grid.step_seconds
-    for start in range(month.start - DAY, month.end, stride):
-        for issued in runtime.forecasts.issued(sites, start, min(start + stride, month.end), scorer.leads):
-            counted = pc.value_counts(scorer.add(issued)["model"]).to_pylist()
-            findings.models.update({each["values"]: each["counts"] for each in counted})
-    for number, target in enumerate(targets):
-        place = target, grid.step_minutes
-        findings.skill[place] = findings.skill.get(place, 0) + scorer.sums[:, number].sum(axis=0)
-    for row, (site, air) in enumerate(zip(sites, air_of(measured, cleaned, month, targets, limits), strict=True)):
-        work = Work.of(by_site[site].opened, by_site[site].trips, month)
-        if air.complete or air.faulty or work.opened or work.trips:
-            findings.sites[site] = SiteMonth(air, work, scorer.sums[row, :, 0].sum(axis=(0, 1)))
+def _read_group(
+    runtime: Runtime,
+    month: Month,
+    standard: Standard,
+    targets: Sequence[str],
+    scored: Collection[str],
+    group: tuple[Grid, list[str]],
+) -> _Group:
+    grid, sites = group
+    # Sensor health looks a day back.
+    span = range(int(grid.index(month.before.start - DAY)), grid.last_closed(month.end) + 1)
+    measured = narrow_panel(runtime.history, sites, grid, span, sorted({*targets, *PARTICLES, "marks"}))
+    cleaned, thresholds = health.clean(measured), runtime.settings.thresholds(sites, targets)
+    air, before = (air_of(measured, cleaned, each, targets, standard, thresholds) for each in (month, month.before))
+    return _Group(air, before, cleaned.take([row for row, site in enumerate(sites) if site in scored]))
+
+
+def _score(runtime: Runtime, month: Month, targets: Sequence[str], work: Work, panels: Sequence[Panel]) -> MonthSkill:
+    skill, trips = MonthSkill(), pd.concat([work.confirmed, work.unconfirmed])
+    for panel in panels:
+        watered = watered_buckets(panel, times_by_site(trips[trips["site"].isin(panel.sites)]))
+        thresholds = runtime.settings.thresholds(panel.sites, targets)
+        skill.add(runtime.forecasts, Scorer(panel, month, targets, thresholds, watered))
+    return skill

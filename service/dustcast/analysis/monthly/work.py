@@ -1,44 +1,115 @@
-"""A month's alerts, responses and trips."""
+"""A month's alerts and passes."""
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import pandas as pd
+import pyarrow as pa
 
 from dustcast.analysis.monthly.month import Month
-from dustcast.planning.alert import Alert
-from dustcast.planning.passes import Pass
+from dustcast.operations.runtime import Runtime
+from dustcast.planning.alert import HOLDS, Hold
+from dustcast.store.db import SHARDS
+from dustcast_models.data.grid import DAY
+
+# Under the other holds no pass was wanted, so none was held back.
+_STOPPING_HOLDS: tuple[Hold, ...] = tuple(
+    hold for hold in HOLDS if hold not in ("easing", "road_wet", "routine_round", "little_benefit", "next_cycle")
+)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Work:
-    """An alert counts in the month in which it opened, and a trip in that in which it was made. A job is no alert."""
+    """An alert counts in the month in which it opened, and a pass in that in which it was made. A job is no alert.
 
-    opened: list[Alert] = field(default_factory=list)
-    trips: list[Pass] = field(default_factory=list)
+    `served` is whether anything shows that the service ran in the month. `begins` is when the whole record begins,
+    if that was after the month's first day.
+    """
+
+    alerts: pd.DataFrame
+    passes: pd.DataFrame
+    served: bool
+    begins: float | None
 
     @classmethod
-    def of(cls, alerts: Iterable[Alert], passes: Iterable[Pass], month: Month) -> "Work":
-        trips = [own for own in passes if month.holds(own.done_at or own.planned_at)]
-        return cls([alert for alert in alerts if month.holds(alert.opened_at) and not alert.manual], trips)
-
-    def alerts(self, kind: str) -> list[Alert]:
-        return [alert for alert in self.opened if alert.kind == kind]
-
-    def response_minutes(self, kind: str) -> list[float]:
-        """From opening to being taken up."""
-        return [
-            (alert.acknowledged_at - alert.opened_at).total_seconds() / 60
-            for alert in self.alerts(kind)
-            if alert.acknowledged_at
-        ]
-
-    def endings(self, kind: str) -> Counter[str]:
-        return Counter(alert.reason or "still open" for alert in self.alerts(kind))
+    def read(cls, runtime: Runtime, month: Month, sites: Collection[str] | None) -> Self:
+        alerts = runtime.alerts.table(month.start, month.end, sites).to_pandas()
+        passes = pa.concat_tables(runtime.passes.tables(sites, month.start, month.end)).to_pandas()
+        archives = runtime.forecasts.archive, runtime.alerts.past.archive, runtime.passes.past.archive
+        forecasts, *others = ([each for shard in range(SHARDS) for each in own.segments(shard)] for own in archives)
+        issued = any(segment.overlaps(month.start, month.end) for segment in forecasts)
+        served = issued or not alerts.empty or bool((passes["purpose"] != "logged").any())
+        firsts = [float(segment.earliest) for segments in (forecasts, *others) for segment in segments]
+        firsts += [times.min().timestamp() for times in (alerts["opened_at"], passes["time"]) if len(times)]
+        begins = min(firsts, default=0)
+        return cls(
+            alerts[~alerts["manual"]], passes, served, begins if month.start + DAY <= begins < month.end else None
+        )
 
     @property
-    def confirmed(self) -> list[Pass]:
-        return [trip for trip in self.trips if trip.state == "done"]
+    def on_record(self) -> bool:
+        """Otherwise nobody knows what the trucks did, which is not to say that they did nothing."""
+        return self.served or not self.passes.empty
+
+    @cached_property
+    def dust_alerts(self) -> pd.DataFrame:
+        return self.alerts[self.alerts["kind"] == "exceedance"]
+
+    @cached_property
+    def confirmed(self) -> pd.DataFrame:
+        return self.passes[self.passes["state"] == "done"]
+
+    @cached_property
+    def unconfirmed(self) -> pd.DataFrame:
+        return self.passes[self.passes["state"] == "unconfirmed"]
+
+    @cached_property
+    def not_made(self) -> pd.DataFrame:
+        return self.passes[self.passes["state"].isin(("missed", "cancelled"))]
+
+    @cached_property
+    def holds(self) -> "pd.Series[str]":
+        """Each hold that kept a truck from a dust alert, by the alert's row. Release 0.1 kept only the last."""
+        alerts = self.dust_alerts
+        holds = alerts["held"].where(alerts["held"].notna(), alerts["holds"]).explode()
+        return holds[holds.isin(_STOPPING_HOLDS)]
+
+    def minutes_to_take_up(self, kind: str) -> "pd.Series[float]":
+        """By site."""
+        alerts = self.alerts[self.alerts["kind"] == kind].set_index("site")
+        return _minutes(alerts["acknowledged_at"] - alerts["opened_at"])
+
+    def minutes_to_first_pass(self) -> "pd.Series[float]":
+        first = self.dust_alerts.join(self.confirmed.groupby("alert")["done_at"].min(), on="id")
+        return _minutes(first["done_at"] - first["opened_at"])
+
+    def minutes_behind(self) -> "pd.Series[float]":
+        """After the promised time. A person says when the work has ended, and a position when it began."""
+        planned = self.confirmed[self.confirmed["purpose"] != "logged"]
+        working = pd.to_timedelta(planned["work_minutes"].where(planned["evidence"] == "person", 0), unit="min")
+        return _minutes(planned["done_at"] - working - planned["due_at"])
 
 
-def cubic_metres(trips: Iterable[Pass]) -> float:
-    return sum(trip.litres for trip in trips) / 1000
+def cubic_metres(passes: pd.DataFrame) -> float:
+    return float(passes["litres"].sum()) / 1000
+
+
+def kilometres(passes: pd.DataFrame) -> float | None:
+    """None if no route had any of them."""
+    if len(passes) and passes["drive_km"].isna().all():
+        return None
+    return float(passes["drive_km"].sum() + passes["onward_km"].sum())
+
+
+def epoch_seconds(times: "pd.Series[pd.Timestamp]") -> "pd.Series[float]":
+    return (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+
+
+def times_by_site(passes: pd.DataFrame) -> dict[str, list[float]]:
+    return {str(site): own.tolist() for site, own in epoch_seconds(passes["time"]).groupby(passes["site"])}
+
+
+def _minutes(spans: "pd.Series[pd.Timedelta]") -> "pd.Series[float]":
+    return (spans.dropna().dt.total_seconds() / 60).clip(lower=0)

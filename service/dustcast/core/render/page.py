@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import repeat
 from pathlib import Path
 
 import typer
+from markupsafe import Markup, escape
 from rich.cells import cell_len
 
 from dustcast.core.render.environment import environment
 from dustcast.core.render.figures import Figure, plotly_script
-from dustcast.core.render.tables import Table, cell_text, print_table
+from dustcast.core.render.tables import Ranged, Table, cell_text, print_table
 from dustcast.core.words import say
 from dustcast_models.errors import DustcastError
 
@@ -22,12 +25,24 @@ class Code:
 
 
 @dataclass(frozen=True)
+class Topics:
+    """Short paragraphs, each beside its subject."""
+
+    texts: Mapping[str, str]
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(f"{subject}\n{text}" for subject, text in self.texts.items())
+
+
+@dataclass(frozen=True)
 class Part:
-    """A headed part of a report. A string block is a paragraph."""
+    """A headed part of a report. A string block is a paragraph. On paper, nothing follows one that is `alone`."""
 
     title: str
-    blocks: Sequence[str | Table | Figure | Code]
+    blocks: Sequence[str | Table | Figure | Code | Topics]
     page_only: bool = False
+    alone: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,23 +73,35 @@ class Report:
     def html(self) -> str:
         templates = environment("dustcast.core.render")
         templates.filters["cell"] = cell_text
+        # Most cells of a long table repeat an earlier one.
+        cell_html = lru_cache(None, typed=True)(_cell_html)
+        templates.filters["cells"] = lambda row, kinds, decimals: Markup(
+            "".join(map(cell_html, row, kinds, repeat(decimals)))
+        )
         templates.filters["kind"] = lambda block: type(block).__name__
         has_figures = any(isinstance(block, Figure) for part in self.parts for block in part.blocks)
         script = plotly_script().read_text(encoding="utf-8") if has_figures else ""
         return templates.get_template("report.html").render(report=self, plotly=script)
 
-    def write(self, path: Path) -> None:
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(self.html(), encoding="utf-8", newline="")
-        except OSError as error:
-            raise DustcastError(f"cannot write {path}: {error.strerror}") from None
-
     def publish(self, path: Path | None) -> None:
         self.print()
         if path:
-            self.write(path)
-            typer.echo(say("Wrote {path}", path=path))
+            save(path, self.html().encode())
+
+
+def save(path: Path, content: bytes) -> None:
+    """For a command, so it says that it has."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise DustcastError(f"cannot write {path}: {error.strerror}") from None
+    typer.echo(say("Wrote {path}", path=path))
+
+
+def _cell_html(cell: object, kind: str, decimals: int | None) -> str:
+    interval = Markup("<small>{}</small>").format(cell.range_text) if isinstance(cell, Ranged) else ""
+    return f'<td class="{kind}">{escape(cell_text(cell, decimals))}{interval}</td>'
 
 
 def check_page_path(path: Path) -> None:

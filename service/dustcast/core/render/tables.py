@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
 from functools import partial
 from numbers import Integral, Real
 
@@ -29,9 +30,9 @@ class Ranged:
 
 @dataclass(frozen=True)
 class Table:
-    """A cell is text, a number, Ranged or None. `highlight` is the number of a row to stress.
+    """A cell is text, a number, a date, a local time, Ranged or None. `highlight` is the number of a row to stress.
 
-    A terminal shows only the first `most_printed` rows.
+    A terminal shows only the first `most_printed` rows. Without `decimals`, fractions have about four digits.
     """
 
     columns: Sequence[str]
@@ -40,19 +41,24 @@ class Table:
     note: str = ""
     highlight: int | None = None
     most_printed: int | None = None
+    decimals: int | None = None
 
     def is_numeric(self, column: int) -> bool:
         return any(isinstance(row[column], Real | Ranged) for row in self.rows)
 
 
-def cell_text(cell: object) -> str:
+def cell_text(cell: object, decimals: int | None = None) -> str:
+    if isinstance(cell, date):
+        return f"{cell:%Y-%m-%d %H:%M}" if isinstance(cell, datetime) else cell.isoformat()
     if isinstance(cell, Ranged):
-        return cell_text(cell.value)
+        return cell_text(cell.value, decimals)
     if isinstance(cell, Integral):
         return formats.number(int(cell), 0)
     if isinstance(cell, Real):
         value = float(cell)
-        return formats.number(value, sum(abs(value) < size for size in (1, 100, 1000)))
+        return formats.number(
+            value, sum(abs(value) < size for size in (1, 100, 1000)) if decimals is None else decimals
+        )
     return "–" if cell is None else str(cell)
 
 
@@ -60,7 +66,8 @@ def print_table(table: Table) -> None:
     """Prints to standard output, wider than the terminal if need be: a number is never cut short."""
     # Laid out here because rich's own tables take seconds for thousands of rows.
     cells = [
-        [_printable(cell_text(cell)) for cell in row] for row in (table.columns, *table.rows[: table.most_printed])
+        [_printable(cell_text(cell, table.decimals)) for cell in row]
+        for row in (table.columns, *table.rows[: table.most_printed])
     ]
     columns = [_aligned(column, table.is_numeric(number)) for number, column in enumerate(zip(*cells, strict=True))]
     header, *lines = ("  ".join(row) for row in zip(*columns, strict=True))

@@ -6,6 +6,11 @@ def translatable(message: str) -> str:
     return message
 
 
+def in_english(message: str, /, **values: object) -> str:
+    """The default of a parameter `say`, through which the service has a message worded in another language."""
+    return message.format_map(values)
+
+
 def translatable_as(sense: str, message: str) -> str:
     """Likewise for a word that has several senses."""
     return message

@@ -179,16 +179,16 @@ def test_messages_use_the_sites_language_and_time_zone():
     alert = Timeline(timezone="Asia/Shanghai", language="zh").expect(5, 6).run(pm25=15).alert
     assert alert.message.startswith("road：PM2.5 可能自 3月2日 01:00 起超过阈值")
     assert describe(alert, "en").startswith(
-        "road: PM2.5 may go over the threshold from 01:00 on 2 Mar (fixed and dynamic rules); PM2.5 is forecast to "
-        "reach 70 µg/m³ at 01:15 on 2 Mar (threshold 40). A water truck is planned for "
+        "road: PM2.5 may go over the threshold from 01:00 on 2 Mar (fixed and dynamic rules); PM2.5 may "
+        "reach 70 µg/m³ at 01:15 on 2 Mar (threshold 40), by the cautious forecast. A water truck is planned for "
     )
 
 
 def test_a_message_gives_what_was_measured_and_every_pollutant():
     alert = Timeline().run(pm25=80, pm10=130, forecast=106).alert
-    assert "PM2.5 has reached 80 µg/m³ (threshold 40) and is forecast to reach 106 at 12:30 UTC." in alert.message
+    assert "reached 80 µg/m³ (threshold 40) and may reach 106 at 12:30 UTC, by the cautious forecast." in alert.message
     assert "The alert also covers PM10." in alert.message
-    assert "已达 80 µg/m³（阈值 40），预计于 12:30 UTC 达到 106 µg/m³。本告警还涉及 PM10。" in describe(alert, "zh")
+    assert "（阈值 40），按偏高预报值可能于 12:30 UTC 达到 106 µg/m³。本告警还涉及 PM10。" in describe(alert, "zh")
     assert "threshold" not in Timeline().run(pm25=28, forecast=15).alert.message
 
 

@@ -9,14 +9,11 @@ import pytest
 from dustcast.core.words import ENGLISH, LANGUAGES
 from dustcast.core.words.extraction import messages_in_code
 from dustcast.core.words.saying import catalogue_of
-from dustcast.forecasting import explanation_words
 from dustcast.planning import phrases
 from dustcast.planning.alert import Hold, Reason, Urgency
 from dustcast.planning.passes import Obstacle, PassState
 from dustcast.settings.dispatch import Equipment
 from dustcast_models import health
-from dustcast_models.serving.causes import COMPASS, Kind
-from dustcast_models.serving.explaining import GROUPS
 
 each_language = pytest.mark.parametrize("language", [each for each in LANGUAGES if each != ENGLISH])
 
@@ -84,9 +81,6 @@ def test_placeholders_are_plain_names(in_code):
         (get_args(Equipment), phrases.EQUIPMENT),
         (get_args(PassState), phrases.PASS_STATES),
         (("silent", *health.FAULTS), phrases.FAULTS),
-        (GROUPS, explanation_words.GROUPS),
-        (get_args(Kind), explanation_words.CAUSES),
-        (COMPASS, explanation_words.WINDS),
     ],
 )
 def test_every_code_has_words(codes, words):

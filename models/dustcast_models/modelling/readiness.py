@@ -1,5 +1,6 @@
 """What a site has given the model, and what it must still give before the model serves it. No torch is needed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from dustcast_models.data.panel import Origins, Panel
 from dustcast_models.modelling.forecaster import Spec
 from dustcast_models.modelling.samples import FEWEST_DAYS
 from dustcast_models.modelling.target_summary import SLOT_STEPS, window_steps
+from dustcast_models.translatable import in_english
 
 MIXER_WARM_UP_HOURS = 24
 
@@ -32,7 +34,9 @@ def history_hours(panel: Panel, origins: Origins, target: str) -> Floats:
     return np.asarray(np.count_nonzero(slots, axis=1) * (SLOT_STEPS[step] * step / 60), dtype=np.float32)
 
 
-def readiness(spec: Spec, panel: Panel, learnt: tuple[str, ...] | None) -> list[Readiness]:
+def readiness(
+    spec: Spec, panel: Panel, learnt: tuple[str, ...] | None, say: Callable[..., str] = in_english
+) -> list[Readiness]:
     """For each site of a fused panel, as of its last column. `learnt` is None while no model has been trained."""
     panel = health.clean(panel)
     rows = np.arange(len(panel.sites))
@@ -43,20 +47,43 @@ def readiness(spec: Spec, panel: Panel, learnt: tuple[str, ...] | None) -> list[
     found = []
     for row in rows:
         own = {target: float(hours[target][row]) for target in spec.targets}
-        found.append(Readiness(tuple(name for name in present if had[name][row]), own, _needs(spec, own, learnt)))
+        found.append(Readiness(tuple(name for name in present if had[name][row]), own, _needs(spec, own, learnt, say)))
     return found
 
 
-def _needs(spec: Spec, hours: dict[str, float], learnt: tuple[str, ...] | None) -> tuple[str, ...]:
+def _needs(
+    spec: Spec, hours: dict[str, float], learnt: tuple[str, ...] | None, say: Callable[..., str]
+) -> tuple[str, ...]:
     measured = {target: count for target, count in hours.items() if count}
     if not measured:
-        return (f"Usable readings of {' or '.join(CHANNELS[target].label for target in hours)}.",)
+        return (
+            say(
+                "Usable readings of {pollutants}.",
+                pollutants=say(" or ").join(CHANNELS[target].label for target in hours),
+            ),
+        )
     days = FEWEST_DAYS[spec.step_minutes]
-    needs = [f"A trained model, which takes at least {days} whole days of history."] if learnt is None else []
+    needs = (
+        [say("A trained model, which takes at least {days} whole days of history.", days=days)]
+        if learnt is None
+        else []
+    )
     for target, count in measured.items():
         label = CHANNELS[target].label
         if learnt is not None and target not in learnt:
-            needs.append(f"A model trained on {label}, which takes at least {days} whole days of it.")
+            needs.append(
+                say(
+                    "A model trained on {pollutant}, which takes at least {days} whole days of it.",
+                    pollutant=label,
+                    days=days,
+                )
+            )
         if count < MIXER_WARM_UP_HOURS:
-            needs.append(f"{MIXER_WARM_UP_HOURS - count:.0f} more hours of {label} readings.")
+            needs.append(
+                say(
+                    "{hours} more hours of {pollutant} readings.",
+                    hours=round(MIXER_WARM_UP_HOURS - count),
+                    pollutant=label,
+                )
+            )
     return tuple(needs)

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from dustcast.analysis.replay import TRIP_COST
-from dustcast.cli.options import Config, DataDir
+from dustcast.cli.options import Config, DataDir, LanguageOption
 from dustcast.cli.read_options import reads_files
 from dustcast.cli.sources import SitesFile, WeatherFiles, load_panels, read_panels, with_sites
+from dustcast.core.words import ENGLISH, say, speaking
 from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
@@ -53,6 +54,7 @@ def replay(
     trip_cost: Annotated[
         float, typer.Option(min=0, max=100, help="In a sweep, the cost of a trip, in threshold-hours.")
     ] = TRIP_COST,
+    language: LanguageOption = ENGLISH,
     config: Config = None,
     data_dir: DataDir = None,
 ) -> None:
@@ -109,10 +111,11 @@ def replay(
 
     panels = load_panels(runtime, (), reading, weather) if runtime else read_panels(settings, sources, reading, weather)
     settings = with_steps(settings, {site: panel.grid.step_minutes for panel in panels for site in panel.sites})
-    with show_progress() as progress:
-        replayed = run_replay(settings, panels, request, progress)
-    replay_report(replayed).publish(out)
-    if passes_out:
-        passes = replayed.passes()
-        write_tables(passes_out, [passes], passes.schema)
-        typer.echo(f"Wrote {passes_out}")
+    with speaking(language):
+        with show_progress() as progress:
+            replayed = run_replay(settings, panels, request, progress)
+        replay_report(replayed).publish(out)
+        if passes_out:
+            passes = replayed.passes()
+            write_tables(passes_out, [passes], passes.schema)
+            typer.echo(say("Wrote {path}", path=passes_out))

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
+from dustcast.core.words import say
 from dustcast.store.model_records import Outcome, Reason, Version
 from dustcast.store.registry import Registry
 
@@ -30,9 +31,16 @@ def step_status(registry: Registry, step: int) -> StepStatus:
     serving = registry.version(next((each for each in selection.line if not registry.fault(each)), None))
     fault = selection.current and registry.fault(selection.current)
     stand_in = serving.label if serving else "recent-pattern"
-    problem = f"Version {selection.current} cannot be loaded, so {stand_in} stands in: {fault}" if fault else None
+    problem = None
+    if fault:
+        problem = say(
+            "Version {version} cannot be loaded, so {model} stands in: {cause}",
+            version=selection.current,
+            model=stand_in,
+            cause=fault,
+        )
     if selection.lost:
-        problem = "The record of which version serves is damaged. Pin a version, or train again."
+        problem = say("The record of which version serves is damaged. Pin a version, or train again.")
     return StepStatus(
         step_minutes=step,
         serving=serving,

@@ -3,6 +3,8 @@
 from pydantic import BaseModel, Field
 
 from dustcast.buckets.panels import window_at
+from dustcast.core.words import say
+from dustcast.core.words.formats import sentences
 from dustcast.forecasting.holdout import days_needed
 from dustcast.forecasting.status import StepStatus, step_status
 from dustcast.operations.runtime import Runtime
@@ -33,7 +35,9 @@ def site_model(runtime: Runtime, site: str) -> SiteModel:
     status = step_status(runtime.registry, step)
     serving = status.serving
     panel = window_at(runtime.history, site, stored.origin if stored else runtime.clock())
-    [ready] = readiness(runtime.settings.model.spec(step, panel.values), panel, serving.learnt if serving else None)
+    [ready] = readiness(
+        runtime.settings.model.spec(step, panel.values), panel, serving.learnt if serving else None, say
+    )
     served = bool(stored and serving and serving.recipe.model in stored.model.split("+"))
     needs = list(ready.needs)
     if serving is None and needs and any(ready.history_hours.values()):
@@ -41,7 +45,9 @@ def site_model(runtime: Runtime, site: str) -> SiteModel:
     elif served and stored and "+" not in stored.model:
         # Some kinds of model need no warming up.
         needs = []
-    failure = runtime.skill.failure(site)
+    problem = status.problem
+    if failure := runtime.skill.failure(site):
+        problem = say("The model failed here, so {model} stands in: {cause}", model="recent-pattern", cause=failure)
     return SiteModel(
         site=site,
         site_name=runtime.settings.name(site),
@@ -50,18 +56,22 @@ def site_model(runtime: Runtime, site: str) -> SiteModel:
         inputs=list(ready.inputs),
         history_hours=ready.history_hours,
         needs=needs,
-        problem=f"The model failed here, so recent-pattern stands in: {failure}" if failure else status.problem,
+        problem=problem,
     )
 
 
 def _awaiting_model(runtime: Runtime, status: StepStatus) -> str:
     if status.problem:
-        return "A trained model that can be loaded."
+        return say("A trained model that can be loaded.")
     if not runtime.settings.model.auto_train:
-        return "A trained model. Automatic training is off, so run `dustcast train`."
+        return say("A trained model. Automatic training is off, so run `dustcast train`.")
     if status.training is None:
-        return f"A trained model. Training starts by itself once any site has {days_needed(status.step_minutes)} days."
+        days = days_needed(status.step_minutes)
+        return say("A trained model. Training starts by itself once any site has {days} days.", days=days)
     if status.training.outcome == "running":
-        return "A trained model. One is being trained."
-    hint = " `dustcast train` makes one serve regardless." * (status.training.outcome == "rejected")
-    return f"A trained model. {status.training.message} Training will run again by itself.{hint}"
+        return say("A trained model. One is being trained.")
+    waiting = say(
+        "A trained model. {last_attempt} Training will run again by itself.", last_attempt=status.training.message
+    )
+    rejected = status.training.outcome == "rejected"
+    return sentences([waiting, say("`dustcast train` makes one serve regardless.") if rejected else ""])

@@ -32,12 +32,6 @@ _CHANGES = PASS_STATES | {
 }
 
 
-def happened(entry: Entry | PassEntry) -> str:
-    """As in "dismissed by Li: roadworks"."""
-    note = note_of(entry)
-    return say("{subject}: {text}", subject=change_of(entry), text=note) if note else change_of(entry)
-
-
 def change_of(entry: Entry | PassEntry) -> str:
     change = named(_CHANGES, entry.change)
     return say("{change} by {name}", change=change, name=entry.by) if entry.by else change

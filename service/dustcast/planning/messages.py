@@ -27,9 +27,10 @@ _RULES = {
 }
 _PEAKS = {
     "measured": translatable("{pollutant} reached {value} {unit} at {time}{threshold}."),
-    "forecast": translatable("{pollutant} is forecast to reach {value} {unit} at {time}{threshold}."),
+    "forecast": translatable("{pollutant} may reach {value} {unit} at {time}{threshold}, by the cautious forecast."),
     "rising": translatable(
-        "{pollutant} has reached {measured} {unit}{threshold} and is forecast to reach {value} at {time}."
+        "{pollutant} has reached {measured} {unit}{threshold} and may reach {value} at {time}, "
+        "by the cautious forecast."
     ),
 }
 _ENDINGS = {

@@ -12,10 +12,11 @@ from dustcast.analysis.replay.scores import Score, total
 from dustcast.analysis.replay.service import cycle_of
 from dustcast.analysis.replay.study import Study
 from dustcast.analysis.replay.sweep import Trial
+from dustcast.core.words import say, say_count, translatable
 from dustcast_models.modelling.forecaster import Progress
 
-PLANNER, REACTIVE, SCHEDULE = "dustcast", "reactive", "daily schedule"
-FLEETS, ONE_RULE = "fleet", "one rule alone"
+PLANNER, REACTIVE, SCHEDULE = "dustcast", translatable("reactive"), translatable("daily schedule")
+FLEETS, ONE_RULE = translatable("fleet"), translatable("one rule alone")
 # A dozen replays are drawn, so a long history is sampled.
 _MOST_BUSY_CYCLES = 5_000
 _LEAST_VALUES = (0.03, 0.5, 2, 5)
@@ -64,13 +65,16 @@ def draw_curves(
 
     runs: dict[str, dict[str, Callable[[Study], list[Record]]]] = {
         PLANNER: {f"min_pass_value {least:g}": partial(planned, {"min_pass_value": least}) for least in _LEAST_VALUES},
-        ONE_RULE: {f"{rule} rule": partial(planned, {"rules": (rule,)}) for rule in ("fixed", "dynamic")},
-        REACTIVE: {f"over {level:g} × the threshold": partial(reacting, level) for level in _LEVELS},
-        SCHEDULE: {f"{rate:g} a day": partial(scheduled, rate) for rate in _PASSES_A_DAY},
-        FLEETS: {f"{count} truck{'s' * (count > 1)}": partial(by_trucks, count) for count in sizes},
+        ONE_RULE: {
+            say("fixed rule"): partial(planned, {"rules": ("fixed",)}),
+            say("dynamic rule"): partial(planned, {"rules": ("dynamic",)}),
+        },
+        REACTIVE: {say("over {level} × the threshold", level=level): partial(reacting, level) for level in _LEVELS},
+        SCHEDULE: {say("{passes} a day", passes=rate): partial(scheduled, rate) for rate in _PASSES_A_DAY},
+        FLEETS: {say_count("{count} truck", "{count} trucks", count): partial(by_trucks, count) for count in sizes},
     }
     present = total(part.score(part.play(forecasts)) for part in parts) if sampled else study.score(whole)
-    lines: dict[str, list[Point]] = {PLANNER: [Point("as set", present)]}
+    lines: dict[str, list[Point]] = {PLANNER: [Point(say("as set"), present)]}
     every = [(line, label, run) for line, own in runs.items() for label, run in own.items()]
     for done, (line, label, run) in enumerate(every, 1):
         lines.setdefault(line, []).append(Point(label, total(part.score(run(part)) for part in parts)))

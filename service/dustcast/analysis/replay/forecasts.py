@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dustcast.core.words import say
 from dustcast.planning.decision_points import Ahead
 from dustcast.settings.load import Settings
 from dustcast_models.data.arrays import Floats, Ints
@@ -40,7 +41,10 @@ def make_forecasts(
             fit_before(fitted, alike, start, progress)
         except DustcastError as error:
             model = None
-            notes.append(f"{fitted.name} could not be fitted, so {RecentPattern.name} stands in for it. {error}")
+            note = say(
+                "{model} could not be fitted, so {other} stands in for it.", model=fitted.name, other=RecentPattern.name
+            )
+            notes += [note, str(error)]
         pieces: dict[str, list[tuple[Ints, Floats]]] = defaultdict(list)
         # Only `p_exceed` depends on thresholds, and no rule reads it.
         for block in forecast_from(model, spec, alike, start, lambda _site, _target: np.inf, progress):

@@ -17,14 +17,15 @@ from dustcast.analysis.replay.record import Record
 from dustcast.analysis.replay.scores import Score
 from dustcast.analysis.replay.study import Study, default_start
 from dustcast.analysis.replay.sweep import PENALTY, Trial
+from dustcast.core.words import translatable
 from dustcast.settings.load import Settings
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.readings import from_seconds
 from dustcast_models.errors import DustcastError
 from dustcast_models.modelling.forecaster import Progress, no_progress
 
-LOG, ROUNDS = "your log", "your rounds alone"
-MATCHED, BEST_HOURS = "schedule, same trips", "best hours, same trips"
+LOG, ROUNDS = translatable("your log"), translatable("your rounds alone")
+MATCHED, BEST_HOURS = translatable("schedule, same trips"), translatable("best hours, same trips")
 _USUAL_SCHEDULE = (9 * 3600, 15 * 3600)
 
 

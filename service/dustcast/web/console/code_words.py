@@ -4,16 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 from dustcast.core.words import say_as
-from dustcast.forecasting.explanation import Effect
-from dustcast.forecasting.explanation_words import GROUPS, cause_in_words
 from dustcast.planning.fleet.plan import why_unrouted
 from dustcast.planning.messages import situation
 from dustcast.planning.phrases import EQUIPMENT, FAULTS, HOLDS, PASS_STATES, REASONS, URGENCIES, named
 from dustcast.web.console.pass_marks import facts_of
-
-
-def _cause(effect: Effect, timezone: str) -> str:
-    return cause_in_words(effect.cause, effect.direction, effect.since, timezone) if effect.cause else ""
 
 
 def _aqi_category(name: str, standard: str) -> str:
@@ -30,7 +24,5 @@ FILTERS: dict[str, Callable[..., str]] = {
     "equipment": partial(named, EQUIPMENT),
     "urgency": partial(named, URGENCIES),
     "pass_state": partial(named, PASS_STATES),
-    "input_group": partial(named, GROUPS),
-    "cause": _cause,
     "aqi_category": _aqi_category,
 }

@@ -38,7 +38,7 @@ def test_the_fleet_and_the_log_tell_a_shift(city, console):
     log = page("/console/activity")
     assert "Passes done 1 1,234 L" in log and "Off the road: <b>/1" in log
     assert "14:00 <b>/1 admin took the truck off the road · a flat tyre" in log
-    assert "12:00 dusty <b>/1 admin accepted the pass" in log
+    assert re.search(r"12:00 dusty <b>/1 the \S+ pass admin accepted the pass", log)
     by_wang = page("/console/activity?only=people&find=wang")
     assert "Wang (admin) completed a pass" in by_wang and "accepted the pass" not in by_wang
     assert "accepted the pass" not in page("/console/activity?hours=1")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from dustcast.operations.runtime import Runtime
-from dustcast.planning.passes import Pass
+from dustcast.planning.passes import Pass, PassEntry
 from dustcast.planning.state import SiteState
 from dustcast.store.pass_archive import PassFilter
 from dustcast.web.console.board import marked_sites
@@ -60,7 +60,7 @@ def activity(
         ahead=paged([own for own in chosen if own.is_open], next_page, 6),
         unanswered=sum(task.alert.state == "open" for task in tasks_of(states.values(), settings)),
         marked=marked_sites(settings, states, asking.now),
-        listed=paged(sorted(deeds, key=lambda deed: deed.at)[::-1], number, 50),
+        listed=paged(sorted(deeds, key=lambda deed: deed.at)[::-1], number, 30),
     )
 
 
@@ -81,4 +81,20 @@ def _deeds(runtime: Runtime, states: Mapping[str, SiteState], passes: Sequence[P
             if line.change not in _TOLD_ELSEWHERE and (line.change != "completed" or alert.kind == "maintenance"):
                 yield Deed(line, alert.site, alert=alert)
     for own in passes:
-        yield from (Deed(step, own.site, step.truck) for step in own.history if step.change != "fixed")
+        yield from (Deed(step, own.site, step.truck, pass_at=own.planned_at) for step in _telling(own))
+
+
+def _telling(own: Pass) -> Iterator[PassEntry]:
+    """Leaves out how a pass came and went while no truck was counting on it."""
+    fixed = reported = False
+    for step in own.history:
+        if step.change in ("released", "cancelled"):
+            if fixed:
+                yield step
+            fixed = False
+        elif step.change == "fixed":
+            fixed = True
+        elif step.change != "undone" or reported:
+            yield step
+        if step.change != "released":
+            reported = step.change in ("done", "missed")

@@ -64,6 +64,7 @@ class Deed:
     site: str | None = None
     truck: str | None = None
     alert: Alert | None = None
+    pass_at: datetime | None = None
 
     @property
     def at(self) -> datetime:

@@ -61,6 +61,9 @@ def truck_lines(
             place, where = _by_position(runtime.settings, status.position, route, made)
         elif route:
             place, where = _by_plan(runtime.settings, route, now)
+        elif status.position:
+            last = _by_position(runtime.settings, status.position, None, made)[1]
+            place, where = None, say("Last known position: {place}", place=last)
         else:
             place, where = None, say("Position unknown")
         lines.append(TruckLine(status, route, made, place, where))

@@ -19,6 +19,7 @@ from dustcast.web.console.rendering import site_address, truck_address
 WIDTH, HEIGHT, _MARGIN = 560, 420, 42
 _EQUATOR_KM, _MERCATOR_LIMIT, _TILE = 40_075.017, 85.05, 256
 _FURTHEST_TRUCK_KM = 50
+_SCALE_BAR = 74, 400, 60  # its middle, and half its greatest length
 _MOST_MARKS, _MOST_NAMES, _LONGEST_NAME = 2000, 24, 22
 
 
@@ -160,7 +161,7 @@ def _spread(trucks: Sequence[Mark], marks: Sequence[Mark]) -> None:
 
 def _name(marks: Sequence[Mark], trucks: Sequence[Mark], radius: float) -> None:
     """Puts each name below or above its mark, unless it would cover a mark or a name that matters more."""
-    taken = [(mark.x, mark.y, radius) for mark in (*marks, *trucks)]
+    taken = [(mark.x, mark.y, radius) for mark in (*marks, *trucks)] + [_SCALE_BAR]
     for mark in marks:
         half = sum(3.3 if letter.isascii() else 6 for letter in mark.name)
         x = min(max(mark.x, half + 4), WIDTH - half - 4)

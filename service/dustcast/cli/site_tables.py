@@ -47,7 +47,7 @@ def diagnostic_tables(found: Diagnostics) -> Iterator[Table]:
     if found.timing:
         yield Table(
             ["kind", "clock ahead, s", "upload delay, s", "longest delay, s"],
-            [list(timing.model_dump().values()) for timing in found.timing],
+            [list(timing.model_dump(exclude={"still_arriving"}).values()) for timing in found.timing],
             note="A delay that never varies shows as a clock that is behind.",
         )
     if found.unknown_fields:

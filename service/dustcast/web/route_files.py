@@ -17,7 +17,7 @@ _MEDIA_TYPES = {"json": "application/json", "geojson": "application/geo+json", "
 
 
 def route_file(
-    plan: RoutePlan, format: ExportFormat, name_of: NameOf = str, stem: str = "routes", timezone: str | None = None
+    plan: RoutePlan, format: ExportFormat, name_of: NameOf, stem: str = "routes", timezone: str | None = None
 ) -> Response:
     """With a `timezone`, a CSV is for a spreadsheet."""
     if format == "json":

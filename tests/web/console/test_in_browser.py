@@ -39,7 +39,7 @@ def test_a_hostile_site_id_stays_text_from_the_list_to_its_charts_and_explanatio
     with opened(browser, city) as page:
         page.locator("table").get_by_role("link", name=HOSTILE).click()
         expect(page.locator("h1")).to_contain_text(HOSTILE)
-        for name in ("Measured", "Forecast", "10–90% band", "Day before", "Fixed threshold", "Dynamic threshold"):
+        for name in ("Measured", "Expected forecast", "10–90% band", "Day before", "Dynamic threshold"):
             expect(page.locator("#chart .legendtext").get_by_text(name, exact=True)).to_be_visible()
         expect(page.locator("#traffic .bars .point").first).to_be_visible()
         page.get_by_text("Explain this forecast").click()

@@ -43,9 +43,11 @@ def test_the_site_chart_shows_what_the_api_gives(city, console):
     points = [point for point in city.site("dusty", "forecast").json()["points"] if point["target"] == "pm25"]
     assert drawn["Measured"]["y"] == pytest.approx(measured[-96:], abs=1e-3)
     assert drawn["Day before"]["y"][-40:] == pytest.approx(measured[-96:-56], abs=1e-3)
-    for name, field in (("Forecast", "expected"), ("Cautious", "cautious"), ("10%", "q10"), ("10–90% band", "q90")):
+    for name, field in (("Expected forecast", "expected"), ("Cautious forecast", "cautious")):
         assert drawn[name]["y"] == pytest.approx([point[field] for point in points], abs=1e-2)
         assert drawn[name]["x"] == [point["valid_at"][:16] for point in points]
+    outline = [point["q90"] for point in points] + [point["q10"] for point in reversed(points)]
+    assert drawn["10–90% band"]["y"][:-1] == pytest.approx(outline, abs=1e-2)
     assert set(drawn["Fixed threshold"]["y"]) == {40}
     assert drawn["Alert"]["x"] == [city.alerts(site="dusty")[0]["starts_at"][:16]]
     # The plume is the one place where the measured level passes the dynamic threshold.
@@ -60,7 +62,7 @@ def test_old_data_is_never_shown_as_current(city, console):
     assert "The last cycle finished 2 h ago" in page.text and "These routes are stale" in page.text
     assert all(row[1:3] == ["–", "–"] and "Stale" in row[0] for row in listed(page).values())
     site = console.get("/console/site?id=calm")
-    assert "This site is stale" in site.text and "Forecast" not in traces(site)
+    assert "This site is stale" in site.text and "Expected forecast" not in traces(site)
 
 
 def test_an_empty_service_with_no_worker_does_not_look_like_a_clean_day(service):

@@ -24,6 +24,7 @@ Standing = Literal[Status, "retired", "refused"]
 _LOOKED_AT_STEPS = 24
 _PRESENT_INTERVALS = 30
 _CLOCK_SECONDS = 3600
+_ONE_UPLOAD_SECONDS = 30
 
 
 class Lane(BaseModel):
@@ -43,6 +44,9 @@ class Timing(BaseModel):
     clock_offset_seconds: float = Field(description="How far the device's clock is ahead; negative if behind.")
     upload_delay_seconds: float | None = Field(description="The median wait between measuring and arriving.")
     longest_upload_delay_seconds: float | None
+    still_arriving: bool = Field(
+        description="False if readings have stopped, or came in one upload: the offset is then not the clock's."
+    )
 
 
 class RecentRejection(BaseModel):
@@ -99,7 +103,7 @@ def diagnose(runtime: Runtime, name: str) -> Diagnostics:
         if kind in latest:
             table = runtime.history.readings(kind, [site], latest[kind] - _LOOKED_AT_STEPS * own.grid.step_seconds)
             lanes += _lanes(kind, table)
-        if found := _timing(kind, table, notes):
+        if found := _timing(kind, table, notes, runtime.clock() - own.stale_after_seconds):
             timing.append(found)
     return Diagnostics(
         site=site,
@@ -174,7 +178,7 @@ def _lanes(kind: Kind, table: pa.Table) -> list[Lane]:
     return sorted(lanes, key=lambda lane: (len(lane.lane or ""), lane.lane or ""))
 
 
-def _timing(kind: Kind, table: pa.Table | None, notes: list[Note]) -> Timing | None:
+def _timing(kind: Kind, table: pa.Table | None, notes: list[Note], lately: float) -> Timing | None:
     found, last_arrival = None, 0.0
     if table is not None and len(table := table.filter(table["sequence"].to_numpy() & IMPORTED_BIT == 0)):
         times = table["time"].cast(pa.int64()).to_numpy() / 1e6
@@ -186,10 +190,12 @@ def _timing(kind: Kind, table: pa.Table | None, notes: list[Note]) -> Timing | N
             clock_offset_seconds=round(-lags.min(), 1) or 0,
             upload_delay_seconds=round(float(np.median(delays)), 1),
             longest_upload_delay_seconds=round(delays.max(), 1),
+            still_arriving=last_arrival > lately and np.ptp(arrivals) >= _ONE_UPLOAD_SECONDS,
         )
     # A clock that is far off leaves only rejections behind.
     for note in notes:
         if note.kind == kind and note.ahead is not None and note.last_at > last_arrival:
             unknown = {"upload_delay_seconds": None, "longest_upload_delay_seconds": None}
-            found, last_arrival = Timing(kind=kind, clock_offset_seconds=round(note.ahead, 1), **unknown), note.last_at
+            offset, last_arrival = round(note.ahead, 1), note.last_at
+            found = Timing(kind=kind, clock_offset_seconds=offset, still_arriving=last_arrival > lately, **unknown)
     return found

@@ -2,15 +2,18 @@
 
 import secrets
 from collections.abc import Iterator
+from contextlib import suppress
 from urllib.parse import urlencode
 
 from fastapi import Response
+from markupsafe import Markup
 
 from dustcast.core.clock import CYCLE_SECONDS
-from dustcast.core.words import say
+from dustcast.core.words import say, say_count
 from dustcast.core.words.formats import duration, series
 from dustcast.delivery.records import statuses
 from dustcast.planning.passes import Pass
+from dustcast.store.damage import damaged_files
 from dustcast.weather.providers import credited
 from dustcast.weather.standing import WeatherStanding
 from dustcast.web.console.guard import allow_images
@@ -65,7 +68,7 @@ def page(asking: PageRequest, template: str, **values: object) -> Response:
         "cycled_at": cycled_at,
         "late": cycled_at is None or asking.now - cycled_at > _LATE_SECONDS,
         "warnings": list(_warnings(asking, cycled_at)),
-        "notices": list(WeatherStanding.of(asking.runtime.weather_poller, asking.runtime.stats).notices()),
+        "notices": list(_notices(asking)),
         "credited": credited(settings.weather),
     }
     response = render(template, 200, **(frame | values))
@@ -80,6 +83,20 @@ def chosen_standard(asking: PageRequest) -> StandardName:
     wanted = asking.request.query_params.get("aqi") or asking.request.cookies.get(_STANDARD_COOKIE)
     usual = _STANDARD_OF_ZONE.get(asking.runtime.settings.defaults.timezone, "us")
     return next((name for name in STANDARDS if name == wanted), usual)
+
+
+def _notices(asking: PageRequest) -> Iterator[str]:
+    runtime = asking.runtime
+    yield from WeatherStanding.of(runtime.weather_poller, runtime.stats).notices()
+    # Storage that cannot be reached is among the failing parts, and must not take every page with it.
+    with suppress(OSError):
+        if damaged := len(damaged_files(runtime.blobs)):
+            yield say_count(
+                "{count} stored file was found damaged, so history may have a gap. The operator can run {command}.",
+                "{count} stored files were found damaged, so history may have gaps. The operator can run {command}.",
+                damaged,
+                command=Markup("<code>dustcast check</code>"),
+            )
 
 
 def _warnings(asking: PageRequest, cycled_at: float | None) -> Iterator[str]:

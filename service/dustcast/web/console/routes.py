@@ -10,6 +10,7 @@ from dustcast.web.console import (
     setup,
     sign_in,
     site_page,
+    site_past,
     site_weather,
     truck_actions,
     truck_link,
@@ -20,7 +21,7 @@ from dustcast.web.console.guard import ConsoleRoute
 
 router = APIRouter(route_class=ConsoleRoute)
 router.add_api_route("/console/static/{name}", asset)
-for part in (sign_in, pages, site_page, site_weather, actions, truck_link, drive):
+for part in (sign_in, pages, site_page, site_past, site_weather, actions, truck_link, drive):
     router.include_router(part.router)
 for part in (truck_pages, truck_actions, activity, setup):
     router.include_router(part.router)

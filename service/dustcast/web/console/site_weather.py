@@ -11,12 +11,9 @@ from dustcast.web.console.site_page import Site
 router = APIRouter(route_class=ConsoleRoute)
 
 _SHOWN_HOURS = 14
-_POINTS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
 
 
 @router.get("/console/site/weather")
 def weather(asking: SignedIn, site: Site) -> Response:
     hours, rules = weather_of(asking.runtime, site).hours[:_SHOWN_HOURS], asking.runtime.settings.site(site)
-    return render(
-        "weather.html", hours=hours, rules=rules, points=_POINTS, now=asking.now, timezone=rules.grid.timezone
-    )
+    return render("weather.html", hours=hours, rules=rules, now=asking.now, timezone=rules.grid.timezone)

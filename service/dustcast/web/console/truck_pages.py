@@ -1,9 +1,11 @@
 """The fleet and one truck, as a dispatcher follows them."""
 
 from collections.abc import Sequence
+from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Response
 
+from dustcast.core.clock import utc
 from dustcast.core.errors import NotFound
 from dustcast.core.words import say
 from dustcast.operations.routes import routes_of
@@ -19,6 +21,7 @@ from dustcast.web.console.paging import PageNumber, paged
 from dustcast.web.console.pass_marks import mark_of, needing_attention
 from dustcast.web.console.plan_view import PlanView, plan_view, site_mark
 from dustcast.web.console.truck_actions import TruckId
+from dustcast.web.downloads import file_stem
 from dustcast.web.route_files import ExportFormat, route_file
 
 router = APIRouter(prefix="/console", route_class=ConsoleRoute)
@@ -54,7 +57,9 @@ def truck(asking: SignedIn, name: TruckId) -> Response:
 
 @router.get("/routes")
 def download(asking: SignedIn, format: ExportFormat, truck: str | None = None) -> Response:
-    return route_file(routes_of(asking.runtime, truck), format)
+    plan = routes_of(asking.runtime, truck)
+    stem = file_stem("routes", truck, f"{utc(asking.now).astimezone(ZoneInfo(plan.timezone)):%Y-%m-%d_%H%M}")
+    return route_file(plan, format, asking.runtime.settings.name, stem, plan.timezone)
 
 
 def _recent_passes(runtime: Runtime) -> list[Pass]:

@@ -1,7 +1,7 @@
 // Keeps the page fresh, sends forms so that each acts once, and draws charts.
 "use strict";
 
-const REFRESH_MS = 15000, PATIENCE_MS = 10000, SETTLING_MS = 800, OUTCOME_MS = 20000;
+const REFRESH_MS = 15000, WAITING_MS = 3000, PATIENCE_MS = 10000, SETTLING_MS = 800, OUTCOME_MS = 20000;
 const CONTROLS = "button, summary, a, input";
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const byId = (id) => document.getElementById(id);
@@ -11,15 +11,15 @@ let refreshedAt = Date.now(), latestRequest = 0, pointer = null, arrived = {}, o
 
 function draw() {
   for (const chart of all("[data-figure]")) {
-    if (chart.drawn === chart.dataset.figure) continue;
-    const { data, layout } = JSON.parse((chart.drawn = chart.dataset.figure));
+    if (!window.Plotly || chart.drawn === chart.dataset.figure) continue;
+    const { data, layout, config } = JSON.parse((chart.drawn = chart.dataset.figure));
     // On a phone a drag should scroll the page, and the legend must leave room for the chart.
     const narrow = chart.clientWidth < 600 ? { dragmode: false, font: { size: 10 }, legend: { x: -0.1 } } : {};
-    Plotly.react(chart, data, { uirevision: 1, ...layout, ...narrow }, { responsive: true, displayModeBar: false });
+    Plotly.react(chart, data, { uirevision: 1, ...layout, ...narrow }, config);
   }
   // The next refresh puts a failed tile back, and so tries it again.
   for (const tile of all(".ground image")) tile.decode?.().catch(() => tile.remove());
-  for (const details of all("[data-load][open]")) if (details.loaded !== details.dataset.load) load(details);
+  for (const part of all("details[data-load][open], section[data-load]")) if (part.loaded !== part.dataset.load) load(part);
 }
 
 // A slow answer, such as an explanation, is fetched only while its section is open, and again if its address changes.
@@ -29,9 +29,10 @@ async function load(details) {
   try {
     const answer = (await parse(await fetch(address))).querySelector("#answer");
     if (address === details.loaded) target.replaceChildren(...answer.childNodes);
+    draw();
   } catch {
     details.loaded = null;
-    target.textContent = say("No answer came. Close this and open it to try again.");
+    target.textContent = say("No answer came. This is tried again shortly.");
   }
 }
 
@@ -166,10 +167,13 @@ document.addEventListener("click", (event) => {
 document.addEventListener("input", ({ target }) => (target.dataset.edited = "yes"));
 for (const name of ["pointermove", "pointerdown"]) document.addEventListener(name, (event) => (pointer = [event.clientX, event.clientY]));
 
+// plotly.js is large, so the rest of the page does not wait for it.
+byId("plotly")?.addEventListener("load", draw);
 draw();
 tell(sessionStorage.told);
 delete sessionStorage.told;
 setInterval(() => document.hidden || refresh(), REFRESH_MS);
+setInterval(() => document.hidden || (document.querySelector("[data-waiting]") && refresh()), WAITING_MS);
 document.addEventListener("visibilitychange", () => {
   if (document.hidden) return;
   // What a sleeping tab shows is old, though nothing has failed.

@@ -114,6 +114,10 @@ def _obstacle(effect: Effect) -> str:
             "Every site was watered at once, so there is no unwatered air to compare with. "
             "Leave some sites dry, or water them at other times."
         ),
+        "same_hours": say(
+            "The passes come at the same hours nearly every day, so their effect cannot be told from the daily rhythm. "
+            "Vary the hours, or add readings from before the watering began."
+        ),
         "no_placebo": say("Too few unwatered hours resemble the watered ones for the placebo check to be run."),
     }[effect.verdict]
 

@@ -76,6 +76,9 @@ def _judge(real: Sequence[Finding], placebo: Sequence[Finding]) -> Effect:
         return Effect("all_watered", count)
     if not found or found.days < LEAST_DAYS:
         return Effect("too_few_passes", count, more_passes=_about(max(_USUAL_PASSES - count, LEAST_PASSES)))
+    lacking = count * (found.error**2 / (_WANTED_ERROR**2 - _LASTING_ERROR**2) - 1)
+    if lacking > 0 and all(finding.routine for finding in real):
+        return Effect("same_hours", count)
     if not (check := _pool(placebo)):
         return Effect("no_placebo", count)
     refusal = Effect("placebo_failed", count, placebo=check.interval(), placebo_passes=_count(placebo))
@@ -83,7 +86,6 @@ def _judge(real: Sequence[Finding], placebo: Sequence[Finding]) -> Effect:
         return refusal
 
     change, low, high = found.interval()
-    lacking = count * (found.error**2 / (_WANTED_ERROR**2 - _LASTING_ERROR**2) - 1)
     verdict: Verdict = "lower" if high < 0 else "higher" if low > 0 else "unclear" if lacking > 0 else "no_change"
     more = _about(lacking) if verdict == "unclear" else None
     return replace(refusal, verdict=verdict, change_percent=change, low=low, high=high, more_passes=more)

@@ -1,12 +1,12 @@
 """Finds the effect of each stage: the one that, once taken out, leaves air that behaves as it does with no water.
 
-A site's next log concentration is predicted from its own past, its neighbours' past and present, the other
-pollutants' past and the hour. A pass is decided before it is made, so whatever led to it is in the prediction, and
-what is left over is the water's. The past and the neighbours may have been watered too, so the effects are taken out
-of them as well, and effects and predictions are refitted in turn (Gauss-Newton).
+A site's next log concentration is predicted from its own past, its neighbours' past and present, and the hour. A pass
+is decided before it is made, so whatever led to it is in the prediction, and what is left over is the water's. The
+past and the neighbours may have been watered too, so the effects are taken out of them as well, and effects and
+predictions are refitted in turn (Gauss-Newton).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,7 @@ _RIDGE = 0.01
 Spans = Sequence[tuple[int, int]]
 """Each is a mean over so many to so many buckets ago."""
 
-# By buckets in an hour.
+# By the buckets in an hour.
 _OWN: dict[int, Spans] = {
     1: [(1, 1), (2, 2), (3, 3), (4, 4), (5, 6), (7, 12), (13, 24)],
     4: [(1, 1), (2, 2), (3, 4), (5, 6), (7, 8), (9, 12), (13, 24), (25, 96)],
@@ -53,109 +53,97 @@ class Fit(NamedTuple):
     error: float
 
 
-class _Surprises(NamedTuple):
-    """A site's errors of prediction, and by how much each falls with each stage's effect, in units of their spread."""
+class _Evidence(NamedTuple):
+    """On every stage's effect but `DRY`'s: how each day would move them, and how firmly the data hold them.
 
-    columns: Ints
-    errors: Doubles
-    slopes: Doubles
+    `cautious` also counts the outliers, in part. A step by `curvature` can overshoot for ever.
+    """
+
+    scores: Doubles
+    curvature: Doubles
+    cautious: Doubles
 
 
-def fit_effects(panel: Panel, airs: Mapping[str, Air], stages: Ints) -> dict[str, "Watered"]:
-    models = {name: Watered(panel, air, stages) for name, air in airs.items()}
+def fit_effects(panel: Panel, air: Air, stages: Ints) -> tuple[Fit, Floats]:
+    """The summary, and the effect of each stage."""
+    model, wet = _Model(panel, air, stages), air.usable & (stages >= FIRST_WET)
+    shares = np.bincount(stages[wet], minlength=len(model.effects))[1:] / max(wet.sum(), 1)
     for number in range(_MOST_ROUNDS):
         # At first a large effect would itself pass for outliers.
-        outlier = _OUTLIER if number else 3 * _OUTLIER
-        moves = [
-            own.improve([other for other in models.values() if other is not own], outlier) for own in models.values()
-        ]
-        if number and max(moves) < _SETTLED:
+        evidence = model.evidence(_OUTLIER if number else 3 * _OUTLIER)
+        step = np.linalg.solve(evidence.cautious, evidence.scores.sum(axis=0) - model.effects[1:])
+        model.effects[1:] += step
+        if number and abs(shares @ step) < _SETTLED:
             break
-    return models
+    return _summary(model.effects[1:], shares, evidence), model.effects
 
 
-class Watered:
-    """One pollutant's `effects` by stage, and their summary, `fit`."""
+def _summary(effects: Floats, shares: Doubles, evidence: _Evidence) -> Fit:
+    shapes, curvature = even_shapes(len(effects) + 1)[1:], evidence.curvature
+    to_free = np.linalg.solve(curvature, shares)
+    to_even = shapes @ np.linalg.inv(shapes.T @ curvature @ shapes)[0]
+    free, even = shares @ effects, to_even @ curvature @ effects
+    # Whole days over all sites are taken as independent, and nothing smaller.
+    days = evidence.scores - evidence.scores.mean(axis=0)
+    error, leeway = np.linalg.norm(days @ to_free), _AGREEMENT * np.linalg.norm(days @ (to_even - to_free))
+    lean = 1 if abs(even - free) <= leeway else (leeway / (even - free)) ** 2
+    return Fit(float(free + lean * (even - free)), float(free), float(error) or np.inf)
 
+
+class _Model:
     def __init__(self, panel: Panel, air: Air, stages: Ints) -> None:
+        self.effects = np.zeros(stage_count(panel), np.float32)
         self._air, self._stages = air, np.take_along_axis(stages, air.latest, axis=1)
-        self.effects, self.fit = np.zeros(stage_count(panel), np.float32), Fit(0, 0, np.inf)
         clock = panel.grid.wall_clock(starts_of(panel))
         self._days, self._hours = clock // DAY - clock[0] // DAY, clock % DAY // HOUR
-        wet = air.usable & (stages >= FIRST_WET)
-        rows = np.flatnonzero(wet.any(axis=1)).tolist()
-        self._neighbours = {row: air.neighbours(row) for row in rows}
-        self._trust = {row: np.ones(panel.length) for row in rows}
-        self._shares = np.bincount(stages[wet & air.known], minlength=len(self.effects))[1:] / max(wet.sum(), 1)
+        self._sites = {}
+        for row in np.flatnonzero((air.usable & (stages >= FIRST_WET)).any(axis=1)).tolist():
+            near = air.neighbours(row)
+            if len(columns := np.flatnonzero(air.usable[row] & air.known[near].any(axis=0))) >= LEAST_BUCKETS:
+                self._sites[row] = near, columns, np.ones(len(columns))
 
-    def unwatered(self, rows: int | Ints | slice = slice(None)) -> Floats:
-        """As `Air.filled`, with the effects taken out."""
-        return np.asarray(self._air.filled[rows] - self.effects[self._stages[rows]])
-
-    def improve(self, others: Sequence["Watered"], outlier: float) -> float:
-        """One round. Returns how far the estimate moved."""
-        count, before = len(self.effects) - 1, self.fit.free
+    def evidence(self, outlier: float) -> _Evidence:
+        count = len(self.effects) - 1
         # The identity is a faint pull towards 0, which settles stages that never occur.
-        cautious, curvature, scores = np.eye(count), np.eye(count), np.zeros((self._days.max() + 1, count))
-        for row in self._neighbours:
-            if found := self._surprises(row, others):
-                inside = np.abs(found.errors) <= outlier
-                self._trust[row][found.columns] = trust = outlier / np.abs(found.errors).clip(outlier)
-                cautious += (found.slopes.T * trust) @ found.slopes
-                curvature += (found.slopes.T * inside) @ found.slopes
-                np.add.at(scores, self._days[found.columns], found.slopes * (trust * found.errors)[:, None])
-        # A step by the true curvature, which ignores outliers, can overshoot for ever.
-        self.effects[1:] += np.linalg.solve(cautious, scores.sum(axis=0) - self.effects[1:])
-        pull = curvature @ self.effects[1:]
+        scores, curvature, cautious = np.zeros((self._days.max() + 1, count)), np.eye(count), np.eye(count)
+        for row, (near, columns, trust) in self._sites.items():
+            errors, slopes, freedom = self._surprises(row, near, columns, trust)
+            trust[:] = outlier / np.abs(errors).clip(outlier)
+            curvature += freedom * (slopes.T * (trust == 1)) @ slopes
+            cautious += (slopes.T * trust) @ slopes
+            np.add.at(scores, self._days[columns], slopes * (trust * errors)[:, None])
+        return _Evidence(scores, curvature, cautious)
 
-        shapes = even_shapes(count + 1)[1:]
-        free = np.linalg.solve(curvature, self._shares)
-        even = shapes @ np.linalg.inv(shapes.T @ curvature @ shapes)[0]
-        # Whole days over all sites are taken as independent, and nothing smaller.
-        scores -= scores.mean(axis=0)
-        error, leeway = np.linalg.norm(scores @ free), _AGREEMENT * np.linalg.norm(scores @ (even - free))
-        best = np.clip(even @ pull, free @ pull - leeway, free @ pull + leeway)
-        self.fit = Fit(float(best), float(free @ pull), float(error) if scores.any() else np.inf)
-        return abs(self.fit.free - before)
+    def _surprises(self, row: int, near: Ints, columns: Ints, trust: Doubles) -> tuple[Doubles, Doubles, float]:
+        """A site's errors of prediction, and how each falls with each stage's effect, both in units of their spread.
 
-    def _surprises(self, row: int, others: Sequence["Watered"]) -> _Surprises | None:
-        air, near = self._air, self._neighbours[row]
-        columns = np.flatnonzero(air.usable[row] & air.known[near].any(axis=0))
-        if len(columns) < LEAST_BUCKETS:
-            return None
-        own, own_spans, near_spans = self._mean_of(np.array([row])), _OWN[air.hour], _NEAR[air.hour]
-        # Each term has the air in column 0, and then its share in each stage.
-        terms = _means(own, own_spans, columns) + _means(self._mean_of(near), near_spans, columns)
+        Last is the share of the errors' freedom that fitting the prediction has left.
+        """
+        own, hour = self._mean_of(np.array([row])), self._air.hour
+        terms = _means(own, _OWN[hour], columns) + _means(self._mean_of(near), _NEAR[hour], columns)
         if len(near) > _CLOSEST:
-            terms += _means(self._mean_of(near[:_CLOSEST]), near_spans[:-1], columns)
-        linear = np.column_stack([term[:, 0] for term in terms])
-        contrasts = _contrasts(len(terms), len(own_spans))
-        bends = linear @ contrasts
-        bends = (bends - bends.std(axis=0)).clip(0)
-        beside = [term for other in others for term in _means(other.unwatered(row), near_spans[1:], columns)]
-        inputs = np.column_stack([linear, bends, *beside, np.eye(24)[self._hours[columns]]])
+            terms += _means(self._mean_of(near[:_CLOSEST]), _NEAR[hour][:-1], columns)
+        inputs = np.column_stack([*(term[:, 0] for term in terms), np.eye(24)[self._hours[columns]]])
 
-        spread = _spread(own[:, 0], air.hour, columns)
-        weights = self._trust[row][columns] / spread**2
+        spread = _spread(own[:, 0], hour, columns)
+        weights = trust / spread**2
         weighted = inputs.T * (weights / weights.mean())
         inverse = np.linalg.inv(weighted @ inputs + _RIDGE * np.eye(inputs.shape[1]))
-        fitted = inverse @ (weighted @ own[columns, 0])
-        errors = (own[columns, 0] - inputs @ fitted) / spread
+        gains = inverse @ (weighted @ own[columns, 0])
+        errors = (own[columns, 0] - inputs @ gains) / spread
 
-        straight, bent = np.split(fitted, [len(terms), len(terms) + bends.shape[1]])[:2]
-        gains = (straight + ((bends > 0) * bent) @ contrasts.T).astype(np.float32)
-        slopes = (own[columns] - np.einsum("tj,jtk->tk", gains, np.stack(terms)))[:, 2:]
+        slopes = (own[columns] - np.tensordot(gains[: len(terms)].astype(np.float32), np.stack(terms), 1))[:, 2:]
         # What the inputs could explain as well, such as passes at the same hour of every day, is no evidence.
         slopes = (slopes - inputs @ (inverse @ (weighted @ slopes))) / spread[:, None]
         size = np.sqrt(np.mean(errors**2)) + 1e-6
-        return _Surprises(columns, errors / size, slopes / size)
+        return errors / size, slopes / size, 1 - inputs.shape[1] / len(columns)
 
     def _mean_of(self, rows: Ints) -> Floats:
         """[steps, 1 + stages]: the unwatered air of those sites that are known, and the share of them in each stage."""
-        known, width = self._air.known[rows], 1 + len(self.effects)
-        cells = np.arange(known.shape[1]) * width + 1 + self._stages[rows]
+        known, stages, width = self._air.known[rows], self._stages[rows], 1 + len(self.effects)
+        cells = np.arange(known.shape[1]) * width + 1 + stages
         sums = np.bincount(cells[known], minlength=known.shape[1] * width).reshape(-1, width).astype(np.float32)
-        sums[:, 0] = (self.unwatered(rows) * known).sum(axis=0)
+        sums[:, 0] = ((self._air.filled[rows] - self.effects[stages]) * known).sum(axis=0)
         return np.asarray(sums / known.sum(axis=0, dtype=np.float32).clip(1)[:, None])[latest_of(known.any(axis=0))]
 
 
@@ -167,18 +155,6 @@ def _means(series: Floats, spans: Spans, columns: Ints) -> list[Floats]:
         padded[now - first] if first == last else (sums[now - first] - sums[now - last - 1]) / (last + 1 - first)
         for first, last in spans
     ]
-
-
-def _contrasts(terms: int, near: int) -> Floats:
-    """[terms, contrasts]. The prediction may bend where one is unusually high or low: peaks fall faster than a line.
-
-    They are the level; its rise over the bucket before, some hours before, the day before and the neighbours; and
-    the neighbours' own rise. `near` is the neighbours' first term.
-    """
-    term = np.eye(terms, dtype=np.float32)
-    rises = term[0] - term[[1, near - 2, near - 1, near + 1]]
-    upward = np.vstack([term[0], rises, term[near] - term[near + 1]])
-    return np.vstack([upward, -upward]).T
 
 
 def _spread(series: Floats, hour: int, columns: Ints) -> Floats:

@@ -7,7 +7,7 @@ Verdict = Literal[
     # With an estimate. `no_change` is an interval that covers 0 and is narrow, `unclear` one that is wide.
     "lower", "higher", "no_change", "unclear",
     # Without.
-    "coarse_step", "no_neighbours", "too_few_passes", "all_watered", "no_placebo", "placebo_failed",
+    "coarse_step", "no_neighbours", "too_few_passes", "all_watered", "same_hours", "no_placebo", "placebo_failed",
 ]  # fmt: skip
 
 

@@ -24,7 +24,7 @@ Passes = Sequence[Doubles]
 
 
 def stage_count(panel: Panel) -> int:
-    return FIRST_WET + WET_SECONDS // panel.grid.step_seconds
+    return FIRST_WET + 1 + WET_SECONDS // panel.grid.step_seconds
 
 
 def starts_of(panel: Panel) -> Ints:
@@ -32,17 +32,21 @@ def starts_of(panel: Panel) -> Ints:
 
 
 def stages_of(panel: Panel, passes: Passes) -> Ints:
-    """[sites, steps]. A bucket that is wet throughout has `FIRST_WET` plus the whole steps since the pass."""
+    """[sites, steps]. A bucket that is wet throughout has `FIRST_WET` or more.
+
+    That itself is the first bucket on a road that was dry. The others count the whole steps since the pass, from 1.
+    """
     step, starts = panel.grid.step_seconds, starts_of(panel)
     stages = np.full((len(panel.sites), panel.length), DRY)
     for row in (row for row, times in enumerate(passes) if len(times)):
         padded, made = np.r_[-np.inf, passes[row], np.inf], np.searchsorted(passes[row], starts, side="right")
         since, until = starts - padded[made], padded[made + 1] - starts
+        first = (since < step) & np.r_[True, np.diff(padded[:-1]) > WET_SECONDS][made]
         wet, arriving = since < WET_SECONDS, until < step
         stages[row] = np.select(
             [since + np.minimum(until, step) <= WET_SECONDS, wet & arriving, wet, arriving, since < REACH_SECONDS],
             [
-                FIRST_WET + np.minimum(since, WET_SECONDS) // step,
+                FIRST_WET + ~first + np.minimum(since, WET_SECONDS) // step,
                 _BETWEEN,
                 _DRYING,
                 _ARRIVING,

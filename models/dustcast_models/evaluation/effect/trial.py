@@ -5,28 +5,44 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dustcast_models.data.arrays import Ints
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
 from dustcast_models.evaluation.effect.air import Air, logs_of
 from dustcast_models.evaluation.effect.fit import LEAST_BUCKETS, Fit, fit_effects
 from dustcast_models.evaluation.effect.placebo import Trigger, campaigns
-from dustcast_models.evaluation.effect.stages import DRY, FIRST_WET, Doubles, Passes, partly_wet, seen_passes, stages_of
+from dustcast_models.evaluation.effect.stages import (
+    DRY,
+    FIRST_WET,
+    HOUR,
+    Doubles,
+    Passes,
+    partly_wet,
+    seen_passes,
+    stages_of,
+    starts_of,
+)
 
 LEAST_PASSES = 30
 _MARGIN_SECONDS = 90 * DAY
 _MOST_BUCKETS = 1_000_000
 _LEAST_SITES = 24
+_ROUTINE = 0.8
 
 Log = Mapping[str, Sequence[float]]
 """The times of passes in epoch seconds, by site."""
 
 
 class Finding(NamedTuple):
-    """For one pollutant. `passes` were followed by a measurement, and `compared` of them had a dry site beside them."""
+    """For one pollutant. `passes` were followed by a measurement, and `compared` of them had a dry site beside them.
+
+    It is `alone` if no two sites ever measured it at once, and `routine` if the wet hours are wet nearly every day.
+    """
 
     passes: Doubles
     compared: int
     alone: bool
+    routine: bool
     fit: Fit
 
 
@@ -56,14 +72,21 @@ def run_trial(
 def _find(panel: Panel, airs: Mapping[str, Air], passes: Passes) -> tuple[dict[str, Finding], dict[str, Air]]:
     """Also gives the air as it would have been without those passes."""
     stages, findings, unwatered = stages_of(panel, passes), {}, {}
-    for name, model in fit_effects(panel, airs, stages).items():
-        air = airs[name]
+    routine = _is_routine(panel, stages)
+    for name, air in airs.items():
+        fit, effects = fit_effects(panel, air, stages)
         wet = air.usable & (stages >= FIRST_WET) & (air.usable.sum(axis=1, keepdims=True) >= LEAST_BUCKETS)
         compared = seen_passes(panel, passes, wet & (air.known & ~partly_wet(stages)).any(axis=0))
         alone = bool(air.known.sum(axis=0).max() < 2)
-        findings[name] = Finding(seen_passes(panel, passes, wet), len(compared), alone, model.fit)
-        unwatered[name] = Air(panel, air.logs - model.effects[stages])
+        findings[name] = Finding(seen_passes(panel, passes, wet), len(compared), alone, routine, fit)
+        unwatered[name] = Air(panel, air.logs - effects[stages])
     return findings, unwatered
+
+
+def _is_routine(panel: Panel, stages: Ints) -> bool:
+    hours = panel.grid.wall_clock(starts_of(panel)) % DAY // HOUR
+    wet = (stages >= FIRST_WET) @ np.eye(24)[hours]
+    return bool(wet[wet > _ROUTINE * np.bincount(hours, minlength=24)].sum() > wet.sum() / 2)
 
 
 def _by_row(panel: Panel, log: Log) -> Passes:

@@ -23,6 +23,7 @@ _LASTING_ERROR = 0.01
 # At this error, such a change gives an interval clear of 0 four times in five.
 _WANTED_ERROR = -math.log1p(-WORTH_SEEING_PERCENT / 100) / 2.8
 _USUAL_PASSES = 150  # for that error, on the networks that were measured
+_SPENT_PASSES = 10  # fitting the stages' effects hides the scatter of about so many
 # Stricter than 95%, which would refuse sound data once in twenty times.
 _PLACEBO_LEVEL = 0.995
 
@@ -103,7 +104,8 @@ def _pool(findings: Sequence[Finding]) -> _Pooled | None:
     shares = np.array([len(finding.passes) for finding in findings]) / _count(findings)
     best, free, errors = np.array([finding.fit for finding in findings]).T * shares
     days = np.unique(np.concatenate([finding.passes for finding in findings]) // DAY)
-    return _Pooled(best.sum(), free.sum(), float(np.linalg.norm(errors)), len(days))
+    error = float(np.linalg.norm(errors)) / math.sqrt(1 - _SPENT_PASSES / _count(findings))
+    return _Pooled(best.sum(), free.sum(), error, len(days))
 
 
 def _about(count: float) -> int:

@@ -30,7 +30,7 @@ def stored_effects(
     ends = [float(end) for panel in panels if panel.length for end in panel.ends[[0, -1]]]
     sites = {site for panel in panels for site in panel.sites}
     wanted = PassFilter(sites, start=min(ends, default=DAY) - DAY, end=max(ends, default=0) + DAY)
-    confirmed, doubtful = defaultdict(list), defaultdict(list)
+    confirmed, doubtful = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
     with runtime.redis_running():
         for own in runtime.passes.page(wanted):
             if own.counts:

@@ -144,7 +144,8 @@ class _Model:
         cells = np.arange(known.shape[1]) * width + 1 + stages
         sums = np.bincount(cells[known], minlength=known.shape[1] * width).reshape(-1, width).astype(np.float32)
         sums[:, 0] = ((self._air.filled[rows] - self.effects[stages]) * known).sum(axis=0)
-        return np.asarray(sums / known.sum(axis=0, dtype=np.float32).clip(1)[:, None])[latest_of(known.any(axis=0))]
+        counts = known.sum(axis=0, dtype=np.float32)
+        return np.asarray(sums / counts.clip(1)[:, None])[latest_of(counts > 0)]
 
 
 def _means(series: Floats, spans: Spans, columns: Ints) -> list[Floats]:

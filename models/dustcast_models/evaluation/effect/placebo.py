@@ -61,4 +61,4 @@ class Trigger:
 
 
 def _rates(groups: Ints, happened: Bools, expected: Doubles, count: int) -> Doubles:
-    return np.bincount(groups, happened, count) / np.bincount(groups, expected, count).clip(1e-9)
+    return np.asarray(np.bincount(groups, happened, count) / np.bincount(groups, expected, count).clip(1e-9))

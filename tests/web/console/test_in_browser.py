@@ -1,11 +1,14 @@
+import re
 import shlex
 from contextlib import contextmanager
 
 import httpx
 import pytest
+from fastapi import FastAPI, Request, Response
 from playwright.sync_api import expect
 
 from dustcast.operations.fleet_edits import remove_truck
+from dustcast.server.serve import listening
 from tests.support.browser import chromium, watched_page
 from tests.support.console import HOSTILE
 from tests.support.service import ADMIN_KEY
@@ -20,8 +23,8 @@ def browser():
 
 
 @contextmanager
-def opened(browser, service, address="/", **options):
-    with watched_page(browser, service.url, base_url=service.url, **options) as page:
+def opened(browser, service, address="/", origin=None, **options):
+    with watched_page(browser, origin or service.url, base_url=service.url, **options) as page:
         page.clock.install()
         page.goto(address)
         page.get_by_label("Key").fill(ADMIN_KEY)
@@ -99,13 +102,15 @@ def submit(form, **fields):
 
 
 def test_a_click_or_a_key_acts_on_one_alert_and_the_focus_outlives_refreshes(browser, city):
-    for site in ("calm", "silent"):
-        city.http.post(f"/v1/sites/{site}/jobs", json={"reason": "soil"}).raise_for_status()
+    for hour in (14, 19):
+        city.http.post(
+            "/v1/sites/calm/jobs", json={"reason": "soil", "at": f"2026-03-01T{hour}:00Z"}
+        ).raise_for_status()
 
     def acknowledged():
         return len(city.alerts(state="acknowledged"))
 
-    with opened(browser, city, "/console/alerts") as page:
+    with opened(browser, city, "/console/alerts?find=calm") as page:
         buttons = page.get_by_role("button", name="Acknowledge")
         box, waiting = buttons.first.bounding_box(), buttons.count()
         page.mouse.move(box["x"] + 20, box["y"] + 10)
@@ -119,6 +124,7 @@ def test_a_click_or_a_key_acts_on_one_alert_and_the_focus_outlives_refreshes(bro
         expect(page.locator("[aria-busy]")).to_have_count(0)
         assert acknowledged() == 1
 
+        page.goto("/console/alerts")
         dusty = city.alerts(site="dusty")[0]["id"]
         card = page.locator(f"#alert-{city.alerts(site='held')[0]['id']}")
         for control in (card.locator("summary").last, card.get_by_role("button", name="Acknowledge")):
@@ -239,3 +245,23 @@ def test_an_admin_starts_an_empty_service_from_the_page(browser, service):
         next_refresh(page)
         expect(page.get_by_text("苏E 123 is not in the fleet")).to_be_visible()
         expect(page.get_by_text("The service is not answering")).to_be_hidden()
+
+
+def test_tiles_are_fetched_with_the_origin_alone_and_a_missing_one_leaves_plain_ground(browser, make_service):
+    tiles, referrers = FastAPI(), set()
+
+    @tiles.get("/{z}/{x}/{y}")
+    def tile(request: Request, x: int):
+        referrers.add(request.headers.get("referer"))
+        picture = '<svg xmlns="http://www.w3.org/2000/svg" width="256" height="256"/>'
+        return Response(status_code=404) if x % 2 else Response(picture, media_type="image/svg+xml")
+
+    with listening(tiles, "127.0.0.1", 0) as server:
+        ground = {"tiles": [server + "/{z}/{x}/{y}"], "credit": "Local tiles"}
+        service = make_service(sites={"a": {"latitude": 31.3, "longitude": 120.6}}, map=ground)
+        with opened(browser, service, "/?find=a", origin="http://127.0.0.1:") as page:
+            sent = re.findall(r'<image href="[^"]*/(\d+)/\d+"', page.request.get("/").text())
+            expect(page.locator(".ground image")).to_have_count(sum(int(x) % 2 == 0 for x in sent))
+            assert 0 < page.locator(".ground image").count() < len(sent)
+            expect(page.get_by_text("Local tiles")).to_be_visible()
+    assert referrers == {service.url + "/"}

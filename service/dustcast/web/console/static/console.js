@@ -49,6 +49,7 @@ function keepFocus() {
   const places = [];
   for (let node = document.activeElement; node && node !== document.body; node = node.parentElement) {
     if (!places.length || node.id) places.push(node.matches("details") ? node.querySelector("summary") : node);
+    if (node.matches("article, li") && node.nextElementSibling?.id) places.push(node.nextElementSibling);
   }
   return () => {
     const place = places.find((node) => node.isConnected && node.checkVisibility?.() !== false);

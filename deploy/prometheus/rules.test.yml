@@ -355,6 +355,20 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'dustcast_reports_total{outcome="failed"}', values: 0x59 1x20}
+      - {series: 'dustcast_reports_total{outcome="refused"}', values: 0+1x80}
+    alert_rule_test:
+      - {alertname: DustcastReportFailed, eval_time: 59m}
+      - alertname: DustcastReportFailed
+        eval_time: 62m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: "A report or replay that was asked for on the console broke off."
+              runbook: docs/operators/monitoring.md#dustcastreportfailed
+
+  - interval: 1m
+    input_series:
       - {series: 'dustcast_live_skill{target="pm25", step_minutes="15"}', values: 0.1x59 -0.2x130}
       - {series: 'dustcast_live_cases{target="pm25", step_minutes="15"}', values: 900x190}
       - {series: 'dustcast_live_skill{target="pm10", step_minutes="15"}', values: -0.2x190}

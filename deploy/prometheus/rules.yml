@@ -240,6 +240,13 @@ groups:
           summary: Training for {{ $labels.step_minutes }}-minute sites failed.
           runbook: docs/operators/monitoring.md#dustcasttrainingfailed
 
+      - alert: DustcastReportFailed
+        expr: max(increase(dustcast_reports_total{outcome="failed"}[1h])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: A report or replay that was asked for on the console broke off.
+          runbook: docs/operators/monitoring.md#dustcastreportfailed
+
       - alert: DustcastSkillLow
         expr: max by (target, step_minutes) (dustcast_live_skill and dustcast_live_cases > 500) < -0.05
         for: 2h

@@ -45,6 +45,7 @@ from dustcast.store.passes import PassStore
 from dustcast.store.private_redis import private_redis, private_url
 from dustcast.store.registry import Registry
 from dustcast.store.rejections import Rejections
+from dustcast.store.reports import Reports
 from dustcast.store.resends import Resends
 from dustcast.store.routes import RouteStore
 from dustcast.store.service_settings import command_settings
@@ -84,6 +85,7 @@ class Runtime:
         self.states, self.trucks, self.outbox = StateStore(db, blobs), TruckStore(db, blobs), Outbox(db)
         self.alerts, self.passes, self.drivers = AlertStore(self.states), PassStore(self.states), DriverStore(db)
         self.jobs, self.leases, self.stats, self.sessions = Jobs(db), Leases(db), Stats(db), Sessions(db)
+        self.reports = Reports(db)
 
         self.bucket_updater = BucketUpdater(
             self.history, self.windows, self.roster, self.log, self.leases, announcements, self._keep_steps, clock

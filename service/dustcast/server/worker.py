@@ -22,6 +22,7 @@ from dustcast.operations.drivers.chats import tell_trucks
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.edits import finish_edits
 from dustcast.server.job_handlers import JobHandlers
+from dustcast.server.report_process import make_next_report
 from dustcast.server.retrain_scheduler import RetrainScheduler
 from dustcast.server.training_process import challenge_apart
 from dustcast.server.upkeep import BacklogDrainer, tidy_all
@@ -48,6 +49,8 @@ class Worker:
         self._attempt("the heartbeat", self._beat)
         for _ in range(_JOB_THREADS):
             tasks.repeat("taking jobs", partial(runtime.jobs.serve_one, self._name, self._handlers.run), 0)
+        # A report has a time limit of its own.
+        tasks.repeat("making reports", partial(make_next_report, runtime, tasks.stopping), 1, hung_after=math.inf)
         tasks.keep("delivery", partial(deliver_forever, runtime.outbox, runtime.current, tasks))
         self._every(2, "the heartbeat", self._beat)
         if scheduled:

@@ -7,6 +7,7 @@ from dustcast.web.console import (
     activity,
     drive,
     pages,
+    report_pages,
     setup,
     sign_in,
     site_page,
@@ -23,5 +24,5 @@ router = APIRouter(route_class=ConsoleRoute)
 router.add_api_route("/console/static/{name}", asset)
 for part in (sign_in, pages, site_page, site_past, site_weather, actions, truck_link, drive):
     router.include_router(part.router)
-for part in (truck_pages, truck_actions, activity, setup):
+for part in (truck_pages, truck_actions, activity, report_pages, setup):
     router.include_router(part.router)

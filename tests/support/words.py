@@ -9,7 +9,7 @@ from dustcast_models.data.channels import CHANNELS
 
 # What is written the same way in Chinese: the product, abbreviations in capitals, units and the names of formats.
 _SAME = re.compile(
-    r"dustcast|\b[A-Z][A-Z0-9.]+\b|\b(km|Excel|GeoJSON|Parquet|Redis)\b|"
+    r"dustcast|\b[A-Z][A-Z0-9.]+\b|\b(km|Excel|GeoJSON|JavaScript|Parquet|Redis)\b|"
     + "|".join(rf"(?<![a-z]){re.escape(channel.unit)}" for channel in CHANNELS.values() if channel.unit != "vehicles"),
     re.ASCII,
 )

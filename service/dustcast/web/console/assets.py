@@ -10,6 +10,7 @@ from fastapi import Request, Response
 
 from dustcast.core.errors import NotFound
 from dustcast.core.render.figures import plotly_script
+from dustcast.core.words import say
 
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {path.name: path for path in (*Path(__file__).with_name("static").iterdir(), plotly_script())}
@@ -30,7 +31,7 @@ def map_style_id() -> str:
 
 def asset(request: Request, name: str) -> Response:
     if name not in _FILES:
-        raise NotFound("there is no such file")
+        raise NotFound(say("there is no such file"))
     headers = {"Cache-Control": "public, max-age=31536000, immutable", "Vary": "Accept-Encoding"}
     if "gzip" in request.headers.get("accept-encoding", ""):
         return Response(_zipped(name), 200, headers | {"Content-Encoding": "gzip"}, _TYPES[_FILES[name].suffix])

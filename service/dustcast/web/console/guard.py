@@ -5,10 +5,13 @@ from typing import Any
 from urllib.parse import urlencode
 
 from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 
-from dustcast.core.words import spoken
+from dustcast.core.errors import Invalid
+from dustcast.core.words import say, spoken
+from dustcast.core.words.formats import series
 from dustcast.web.console.languages import LANGUAGE_COOKIE, answering
 from dustcast.web.console.page_request import set_cookie
 from dustcast.web.console.rendering import render
@@ -62,6 +65,10 @@ def local_page(address: str | None) -> str:
 
 
 def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        # Its own wording is English, and meant for programmers.
+        names = series(str(fault["loc"][-1]) for fault in error.errors())
+        error = Invalid(say("the request lacks a value, or has one that cannot be used: {names}", names=names))
     if request.headers.get("accept") == "application/json":
         return problem_response(error)
     problem = as_problem(error)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from dustcast.alerts.changes import SiteChanges
 from dustcast.alerts.road_times import RoadTimes
 from dustcast.core.clock import CYCLE_SECONDS, Clock
+from dustcast.core.words import translatable
 from dustcast.planning.editor import AlertEditor
 from dustcast.planning.fleet.current import still_wanted
 from dustcast.planning.fleet.plan import RoutePlan
@@ -66,7 +67,9 @@ class Routes:
             except Exception as error:
                 known = isinstance(error, DustcastError)
                 log.error("routes were not planned: %s", error, exc_info=not known)
-                plan = previous.model_copy(update={"error": str(error) if known else "see the worker's log"})
+                plan = previous.model_copy(
+                    update={"error": str(error) if known else translatable("see the worker's log")}
+                )
             self.store.save(plan)
             self.changes.stats.set({"routes_failed": float(plan.error is not None)})
             places = Places(plan)

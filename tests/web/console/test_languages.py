@@ -1,10 +1,13 @@
 import re
+from html import unescape
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
 
-from tests.support.console import Console
+from tests.support.console import HOSTILE, Console
 from tests.support.service import ADMIN_KEY
 from tests.support.words import english_in
+from tests.web.console.conftest import SITES
 
 
 def language_of(page):
@@ -39,3 +42,41 @@ def test_a_page_follows_the_browser_until_the_switch_is_used(visitor):
     api = visitor.get("/v1/sites/nowhere/forecast", headers={"Authorization": f"Bearer {ADMIN_KEY}"})
     assert api.json()["detail"].startswith("there is no site")
     assert language_of(visitor.get("/?lang=en")) == language_of(visitor.get("/")) == "en"
+
+
+def pages_from(console, *starts):
+    """Follows every link and every part that is loaded on request, once for each kind of address and each id."""
+    waiting, seen = list(starts), set()
+    while waiting:
+        address = urlsplit(waiting.pop())
+        query = parse_qs(address.query)
+        kind = (address.path, *sorted(query), *query.get("id", ()))
+        if kind in seen or "lang" in query or len(query) > 2 or address.path.startswith("/console/static/"):
+            continue
+        seen.add(kind)
+        page = console.get(address.geturl())
+        if page.headers.get("content-type", "").startswith("text/html"):
+            yield page
+            waiting += map(unescape, re.findall(r'(?:href|data-load)="(/(?:console/[^"]*|\?[^"]*)?)"', page.text))
+
+
+def test_no_page_has_english_for_a_chinese_reader(city, console):
+    truck, alert = {"id": "<b>/1"}, city.alerts(site="dusty")[0]["id"]
+    for address, fields in (
+        ("/console/site/job?id=calm", {"reason": "工地出土"}),
+        ("/console/site/silence?id=held", {"reason": "封路", "minutes": 60}),
+        ("/console/site/maintenance?id=silent", {"on": "yes"}),
+        (f"/console/alerts/{alert}/dismiss", {"reason": "误报"}),
+        (f"/console/truck/link?{urlencode(truck)}", {}),
+    ):
+        assert console.submit(address, **fields).status_code == 303, address
+    console.headers["Accept-Language"] = "zh-CN"
+    pages = {page.url: page for page in pages_from(console, "/", "/drive", "/console/alerts?page=x")}
+    texts = {str(address): page.text for address, page in pages.items()}
+    secret = re.search(r"/drive#([\w-]+)", console.get("/console/truck/link", params=truck).text)[1]
+    texts["sheet"] = console.get("/drive/sheet", headers={"Authorization": f"Bearer {secret}"}).json()["html"]
+
+    assert len({address.path for address, page in pages.items() if page.status_code == 200}) >= 14
+    ids = [*SITES, HOSTILE[:21], truck["id"], "yard", "admin", "recent-pattern", "：page"]
+    names = [*ids, "Simulated <data>", "Asia/Shanghai", str(city.url)]
+    assert {address: found for address, text in texts.items() if (found := english_in(text, names))} == {}

@@ -115,6 +115,14 @@ def forecast_from(
             progress("Forecasting", done / total)
 
 
+def forecast_latest(model: Forecaster, panels: Sequence[Panel], thresholds: Thresholds) -> Iterator[Block]:
+    """From each site's last bucket with a target's value."""
+    for panel in panels:
+        columns = panel.last_measured(model.spec.targets)
+        if len(rows := np.flatnonzero(columns >= 0)):
+            yield Block(panel, _issue(model, model.spec, panel, Origins(rows, columns[rows]), thresholds))
+
+
 def _issue(model: Forecaster | None, spec: Spec, panel: Panel, origins: Origins, thresholds: Thresholds) -> Issued:
     """Hands over only the sites and times that these origins need, with a margin for judging sensor health."""
     sites, rows = np.unique(origins.rows, return_inverse=True)

@@ -1,18 +1,24 @@
 """What passes did to the air: estimated from the service's own record, and put into words and into JSON."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+import pyarrow as pa
+
+from dustcast.buckets.history import by_own_names
 from dustcast.core.words import formats, say, say_count
 from dustcast.operations.runtime import Runtime
+from dustcast.readings.files.pass_log import times_by_site
+from dustcast.settings.load import Settings
 from dustcast.store.pass_archive import PassFilter
-from dustcast_models.data.channels import CHANNELS
+from dustcast_models.data.channels import CHANNELS, POLLUTANTS
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
+from dustcast_models.errors import DustcastError
 from dustcast_models.evaluation.effect import Effect, estimate_effects
-from dustcast_models.evaluation.effect.estimate import LEAST_DAYS, WORTH_SEEING_PERCENT
+from dustcast_models.evaluation.effect.estimate import DUST, LEAST_DAYS, WORTH_SEEING_PERCENT
 from dustcast_models.evaluation.effect.trial import LEAST_PASSES
 
 
@@ -37,6 +43,35 @@ def stored_effects(
                 studied = own.state == "done" and (only_at is None or own.site in only_at)
                 (confirmed if studied else doubtful)[own.site].append(own.time)
     return estimate_effects(panels, confirmed, doubtful=doubtful, pollutants=pollutants, seed=seed)
+
+
+def logged_effects(
+    settings: Settings,
+    panels: Sequence[Panel],
+    log: pa.Table,
+    pollutants: Sequence[str] | None,
+    seed: int,
+    warn: Callable[[str], None],
+) -> dict[str, Effect]:
+    """Of the passes in a table of `site` and `time`."""
+    passes = times_by_site(by_own_names(log, settings.aliases()))
+    if unknown := sorted(passes.keys() - {site for panel in panels for site in panel.sites}):
+        note = f"{len(unknown):,} of the {len(passes):,} sites with passes have no readings, such as {unknown[0]!r}"
+        if len(unknown) == len(passes):
+            raise DustcastError(note)
+        warn(f"{note}; their passes are left out.")
+    return require_effects(estimate_effects(panels, passes, pollutants=pollutants, seed=seed), pollutants)
+
+
+def check_pollutants(pollutants: Sequence[str] | None) -> None:
+    for name in set(pollutants or ()) - set(POLLUTANTS):
+        raise DustcastError(f"--pollutant {name!r} is not one of {', '.join(POLLUTANTS)}")
+
+
+def require_effects(effects: dict[str, Effect], pollutants: Sequence[str] | None) -> dict[str, Effect]:
+    if not effects:
+        raise DustcastError(f"there are no readings of {' or '.join(pollutants or DUST)}")
+    return effects
 
 
 def effects_as_json(effects: Mapping[str, Effect]) -> dict[str, dict[str, Any]]:

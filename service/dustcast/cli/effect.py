@@ -39,25 +39,28 @@ def effect(
     It gives no estimate if the data cannot tell, or if made-up passes show an effect too.
     """
     import json
+    from functools import partial
 
-    from dustcast.analysis.effect import describe_effect, effects_as_json, stored_effects
-    from dustcast.buckets.history import by_own_names
+    from dustcast.analysis.effect import (
+        check_pollutants,
+        describe_effect,
+        effects_as_json,
+        logged_effects,
+        require_effects,
+        stored_effects,
+    )
     from dustcast.buckets.history_panels import on_grid, panels_from_history
     from dustcast.core.words import speaking
     from dustcast.operations.runtime import Runtime
-    from dustcast.readings.files.pass_log import beside_readings, read_pass_log, times_by_site
+    from dustcast.readings.files.pass_log import beside_readings, read_pass_log
     from dustcast.store.service_settings import command_settings
-    from dustcast_models.data.channels import POLLUTANTS
-    from dustcast_models.evaluation.effect import estimate_effects
-    from dustcast_models.evaluation.effect.estimate import DUST
 
     # Mistakes in the options are reported before the slow part.
     if files and not passes:
         raise DustcastError("a file of readings needs --passes, a table of the site and time of each pass")
     if step and not files:
         raise DustcastError("--step goes with a file of readings; stored history has its own")
-    for name in set(pollutant or ()) - set(POLLUTANTS):
-        raise DustcastError(f"--pollutant {name!r} is not one of {', '.join(POLLUTANTS)}")
+    check_pollutants(pollutant)
     if out and out.resolve() in {path.resolve() for path in (*(files or ()), passes) if path}:
         raise DustcastError(f"--out would overwrite {out}, which is to be read; choose another name")
     if out and (out.is_dir() or not out.parent.is_dir()):
@@ -66,23 +69,14 @@ def effect(
     runtime = None if files else Runtime.for_command(config, data_dir)
     settings = runtime.settings if runtime else on_grid(command_settings(config)[0], step, reading.timezone)
     table = read_pass_log(passes, beside_readings(reading), settings) if passes else None
-    log = {} if table is None else times_by_site(by_own_names(table, settings.aliases()))
     if runtime:
         panels = panels_from_history(runtime.history, runtime.clock())
     else:
         panels = read_measured(settings, files or (), reading)
-    if unknown := sorted(log.keys() - {site for panel in panels for site in panel.sites}):
-        note = f"{len(unknown):,} of the {len(log):,} sites in {passes} have no readings, such as {unknown[0]!r}"
-        if len(unknown) == len(log):
-            raise DustcastError(note)
-        typer.echo(f"{note}; their passes are left out.", err=True)
-
-    if runtime and not passes:
-        effects = stored_effects(runtime, panels, pollutant, seed)
-    else:
-        effects = estimate_effects(panels, log, pollutants=pollutant, seed=seed)
-    if not effects:
-        raise DustcastError(f"there are no readings of {' or '.join(pollutant or DUST)}")
+    if table is not None:
+        effects = logged_effects(settings, panels, table, pollutant, seed, partial(typer.echo, err=True))
+    elif runtime:
+        effects = require_effects(stored_effects(runtime, panels, pollutant, seed), pollutant)
     with speaking(language):
         typer.echo("\n\n".join(describe_effect(name, own) for name, own in effects.items()))
         if out:

@@ -93,8 +93,7 @@ def replay(
         settings = runtime.settings = with_sites(runtime.settings, sites)
     else:
         settings = on_grid(with_sites(command_settings(config)[0], sites), step, reading.timezone)
-    if model:
-        settings = settings.model_copy(update={"model": settings.model.model_copy(update={"name": model})})
+    settings = settings.with_model(model)
     forecaster_class(settings.model.name)
     start = parse_test_from(test_from, settings) if test_from else None
     request = Request(

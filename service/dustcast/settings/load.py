@@ -124,6 +124,12 @@ class Settings(BaseSettings):
         """What to call the site before people."""
         return self.site(site).name or site
 
+    def with_model(self, name: str | None) -> Self:
+        """For a command that tries another kind of model. The configured options belong to the configured kind."""
+        if name in (None, self.model.name):
+            return self
+        return self.model_copy(update={"model": self.model.model_copy(update={"name": name, "options": {}})})
+
     def aliases(self) -> dict[str, str]:
         """The site that each other name stands for."""
         return {alias: site for site, own in self.sites.items() for alias in own.aliases}

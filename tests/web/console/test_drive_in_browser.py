@@ -37,11 +37,14 @@ def phone(browser, driver, script=""):
 
 
 def press(scope, text):
+    """Once the page is still, since it ignores a tap just after its list has shifted."""
+    eventually(lambda: not scope.page.evaluate("busy"))
     scope.page.clock.fast_forward(1000)
     scope.get_by_text(text, exact=True).locator("visible=true").click()
 
 
 def refresh(page):
+    eventually(lambda: not page.evaluate("busy"))
     page.clock.fast_forward(15_000)
 
 

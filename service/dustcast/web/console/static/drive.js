@@ -113,7 +113,7 @@ function signalText(count) {
     failure === "signal" ? say("No signal.") : say("The service is not answering."),
     sheet && say("This is your route as of {time}.", { time }),
     count && say("Taps waiting to be sent: {count}. Keep this page open, or open it again later.", { count }),
-  ].filter(Boolean).join(" ");
+  ].filter(Boolean).reduce((sentence, next_sentence) => say("{sentence} {next_sentence}", { sentence, next_sentence }));
 }
 
 // A refresh must not close a form, empty it, or take the keyboard away.

@@ -1,6 +1,6 @@
 """Tries `dustcast effect` on real air with made-up passes: first as it is, then with a cut written in after each pass.
 
-    python benchmarks/effect.py DATA PLANS [--tries 40]
+    python benchmarks/effect.py DATA PLANS [--tries 30]
 
 DATA has a folder for each set, with air.parquet and meta.json. PLANS has SET.csv, the planner's passes over the set's
 test period, from `dustcast replay --passes-out`. Only the test periods are used.
@@ -96,7 +96,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("plans", type=Path)
-    parser.add_argument("--tries", type=int, default=40)
+    parser.add_argument("--tries", type=int, default=30)
     parser.add_argument("--sets", nargs="+", default=["jaipur", "beijing"])
     given, rows = parser.parse_args(), []
     for name in given.sets:

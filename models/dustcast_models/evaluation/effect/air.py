@@ -11,12 +11,21 @@ from dustcast_models.evaluation.effect.stages import HOUR
 NEIGHBOURS = 12
 _STALE_HOURS = 2
 _LARGEST_MOVE = 0.5
+_SPIKE = np.log(3)
 
 
 def logs_of(values: Floats) -> Floats:
-    """A repeated value is left out: a monitor that holds its value cannot show what a pass did."""
+    """Leaves out repeats, since a monitor that holds its value cannot show what a pass did.
+
+    Also lone spikes and dips, which would teach the prediction that every peak falls at once.
+    """
     fresh = (values > 0) & (np.diff(values, axis=1, prepend=np.nan) != 0)
-    return np.log(np.where(fresh, values, np.nan), dtype=np.float32)
+    logs = np.log(np.where(fresh, values, np.nan), dtype=np.float32)
+    for own, columns in zip(logs, map(np.flatnonzero, fresh), strict=True):
+        moves = np.diff(own[columns])
+        jumps = np.sign(moves) * (np.abs(moves) > _SPIKE)
+        own[columns[1:-1][jumps[:-1] * jumps[1:] < 0]] = np.nan
+    return logs
 
 
 def latest_of(present: Bools) -> Ints:
@@ -34,9 +43,10 @@ class Air:
         self.means = (np.nansum(logs, axis=1) / measured.sum(axis=1).clip(1)).astype(np.float32)[:, None]
         carried = np.take_along_axis(logs, self.latest, axis=1)
         self.filled = np.nan_to_num(carried - self.means)
-        self.known = ~np.isnan(carried) & (np.arange(panel.length) - self.latest < _STALE_HOURS * self.hour)
-        self.usable = measured & np.pad(self.known, ((0, 0), (1, 0)))[:, :-1]
-        """Buckets that can be predicted from the one before."""
+        hours_old = np.where(np.isnan(carried), np.inf, (np.arange(panel.length) - self.latest) / self.hour)
+        self.known = hours_old < _STALE_HOURS
+        self.usable = measured & np.pad(hours_old < 1, ((0, 0), (1, 0)))[:, :-1]
+        """Buckets that can be predicted, from a value of the hour before."""
 
     def neighbours(self, row: int) -> Ints:
         """The sites whose hourly moves are most like this one's, the likest first. So none needs a position."""

@@ -18,8 +18,9 @@ DUST = ("pm25", "pm10", "tsp")
 LEAST_DAYS = 10
 WORTH_SEEING_PERCENT = 10
 
-# In logs. No prediction holds all that a planner knew, so this much error stays however many passes there are.
-_LASTING_ERROR = 0.01
+# In logs. No prediction holds all that a planner knew, so some error stays however many passes there are. Part of it
+# is each site's own, and averages out over sites.
+_LASTING_ERROR, _SITE_ERROR = 0.01, 0.015
 # At this error, such a change gives an interval clear of 0 four times in five.
 _WANTED_ERROR = -math.log1p(-WORTH_SEEING_PERCENT / 100) / 2.8
 _USUAL_PASSES = 150  # for that error, on the networks that were measured
@@ -32,10 +33,11 @@ class _Pooled(NamedTuple):
     best: float
     free: float
     error: float
+    lasting: float
     days: int
 
     def interval(self, level: float = 0.95) -> Interval:
-        reach = stdtrit(max(self.days - 1, 1), (1 + level) / 2) * math.hypot(self.error, _LASTING_ERROR)
+        reach = stdtrit(max(self.days - 1, 1), (1 + level) / 2) * math.hypot(self.error, self.lasting)
         low, high = self.free - reach, self.free + reach
         changes = np.clip([np.clip(self.best, low, high), low, high], -10, 10)
         return Interval(*np.round(100 * np.expm1(changes), 2).tolist())
@@ -77,7 +79,7 @@ def _judge(real: Sequence[Finding], placebo: Sequence[Finding]) -> Effect:
         return Effect("all_watered", count)
     if not found or found.days < LEAST_DAYS:
         return Effect("too_few_passes", count, more_passes=_about(max(_USUAL_PASSES - count, LEAST_PASSES)))
-    lacking = count * (found.error**2 / (_WANTED_ERROR**2 - _LASTING_ERROR**2) - 1)
+    lacking = count * (found.error**2 / (_WANTED_ERROR**2 - found.lasting**2) - 1)
     if lacking > 0 and all(finding.routine for finding in real):
         return Effect("same_hours", count)
     if not (check := _pool(placebo)):
@@ -105,7 +107,9 @@ def _pool(findings: Sequence[Finding]) -> _Pooled | None:
     best, free, errors = np.array([finding.fit for finding in findings]).T * shares
     days = np.unique(np.concatenate([finding.passes for finding in findings]) // DAY)
     error = float(np.linalg.norm(errors)) / math.sqrt(1 - _SPENT_PASSES / _count(findings))
-    return _Pooled(best.sum(), free.sum(), error, len(days))
+    by_site = np.concatenate([finding.wet_buckets for finding in findings])
+    lasting = math.hypot(_LASTING_ERROR, _SITE_ERROR * np.linalg.norm(by_site) / by_site.sum())
+    return _Pooled(best.sum(), free.sum(), error, lasting, len(days))
 
 
 def _about(count: float) -> int:

@@ -1,9 +1,9 @@
 """Finds the effect of each stage: the one that, once taken out, leaves air that behaves as it does with no water.
 
-A site's next log concentration is predicted from its own past, its neighbours' past and present, and the hour. A pass
-is decided before it is made, so whatever led to it is in the prediction, and what is left over is the water's. The
-past and the neighbours may have been watered too, so the effects are taken out of them as well, and effects and
-predictions are refitted in turn (Gauss-Newton).
+A site's next log concentration is predicted from its own past, its neighbours' past and present, and the rhythm of the
+day. A pass is decided before it is made, so whatever led to it is in the prediction, and what is left over is the
+water's. The past and the neighbours may have been watered too, so the effects are taken out of them as well, and
+effects and predictions are refitted in turn (Gauss-Newton).
 """
 
 from collections.abc import Sequence
@@ -23,9 +23,10 @@ LEAST_BUCKETS = 150
 _MOST_ROUNDS = 8
 _SETTLED = 0.003
 _CLOSEST = 3
-_OUTLIER = 2.0  # in standard deviations; a larger surprise counts as that much
+_OUTLIER = 1.5  # in standard deviations; a larger surprise counts as that much
 _AGREEMENT = 2.0  # likewise; within this, the data are taken to agree with an even effect
 _RIDGE = 0.01
+_RHYTHM_DAYS = 10
 
 Spans = Sequence[tuple[int, int]]
 """Each is a mean over so many to so many buckets ago."""
@@ -70,7 +71,7 @@ def fit_effects(panel: Panel, air: Air, stages: Ints) -> tuple[Fit, Floats]:
     shares = np.bincount(stages[wet], minlength=len(model.effects))[1:] / max(wet.sum(), 1)
     for number in range(_MOST_ROUNDS):
         # At first a large effect would itself pass for outliers.
-        evidence = model.evidence(_OUTLIER if number else 3 * _OUTLIER)
+        evidence = model.evidence(_OUTLIER if number else 4 * _OUTLIER)
         step = np.linalg.solve(evidence.cautious, evidence.scores.sum(axis=0) - model.effects[1:])
         model.effects[1:] += step
         if number and abs(shares @ step) < _SETTLED:
@@ -120,9 +121,13 @@ class _Model:
         Last is the share of the errors' freedom that fitting the prediction has left.
         """
         own, hour = self._mean_of(np.array([row])), self._air.hour
-        terms = _means(own, _OWN[hour], columns) + _means(self._mean_of(near), _NEAR[hour], columns)
+        around = self._mean_of(near)
+        terms = _means(own, _OWN[hour], columns) + _means(around, _NEAR[hour], columns)
+        for series in (own, around):
+            terms += _means(_rhythm(series, hour), _NEAR[hour][:-1], columns)
         if len(near) > _CLOSEST:
             terms += _means(self._mean_of(near[:_CLOSEST]), _NEAR[hour][:-1], columns)
+        terms += [_above(terms[0], share) for share in (0.25, 0.75)]
         inputs = np.column_stack([*(term[:, 0] for term in terms), np.eye(24)[self._hours[columns]]])
 
         spread = _spread(own[:, 0], hour, columns)
@@ -156,6 +161,22 @@ def _means(series: Floats, spans: Spans, columns: Ints) -> list[Floats]:
         padded[now - first] if first == last else (sums[now - first] - sums[now - last - 1]) / (last + 1 - first)
         for first, last in spans
     ]
+
+
+def _rhythm(series: Floats, hour: int) -> Floats:
+    """The mean at the same time of day on the days before. Unlike the hours' own terms, it follows the season."""
+    days = np.pad(series, ((0, -len(series) % (24 * hour)), (0, 0))).reshape(-1, 24 * hour, series.shape[1])
+    sums, number = np.cumsum(days, axis=0) - days, np.arange(len(days))
+    first = (number - _RHYTHM_DAYS).clip(0)
+    means = (sums - sums[first]) / (number - first).clip(1).astype(np.float32)[:, None, None]
+    return np.asarray(means.reshape(-1, series.shape[1])[: len(series)])
+
+
+def _above(term: Floats, share: float) -> Floats:
+    """By how much a term is over that quantile of its own, which lets the prediction bend there."""
+    raised = term.copy()
+    raised[:, 0] -= np.quantile(term[:, 0], share)
+    return np.asarray(raised * (raised[:, :1] > 0))
 
 
 def _spread(series: Floats, hour: int, columns: Ints) -> Floats:

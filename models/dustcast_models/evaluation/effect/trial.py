@@ -41,6 +41,7 @@ class Finding(NamedTuple):
 
     passes: Doubles
     compared: int
+    wet_buckets: Ints  # of each site
     alone: bool
     routine: bool
     fit: Fit
@@ -78,7 +79,7 @@ def _find(panel: Panel, airs: Mapping[str, Air], passes: Passes) -> tuple[dict[s
         wet = air.usable & (stages >= FIRST_WET) & (air.usable.sum(axis=1, keepdims=True) >= LEAST_BUCKETS)
         compared = seen_passes(panel, passes, wet & (air.known & ~partly_wet(stages)).any(axis=0))
         alone = bool(air.known.sum(axis=0).max() < 2)
-        findings[name] = Finding(seen_passes(panel, passes, wet), len(compared), alone, routine, fit)
+        findings[name] = Finding(seen_passes(panel, passes, wet), len(compared), wet.sum(axis=1), alone, routine, fit)
         unwatered[name] = Air(panel, air.logs - effects[stages])
     return findings, unwatered
 

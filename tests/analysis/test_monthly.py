@@ -9,7 +9,7 @@ import pytest
 
 from dustcast.analysis.monthly import skill
 from dustcast.analysis.monthly.month import Month
-from dustcast.analysis.monthly.report import MonthRequest, as_report, find, monthly_page, monthly_workbook
+from dustcast.analysis.monthly.report import MonthRequest, as_report, as_workbook, find
 from dustcast.analysis.monthly.standards import in_force
 from dustcast.buckets.history_panels import narrow_panel, panels_from_history
 from dustcast.core.clock import utc
@@ -18,6 +18,7 @@ from dustcast.core.words import speaking
 from dustcast.forecasting.skill import skill_rows
 from dustcast.planning.alert import Alert, Trip
 from dustcast.planning.passes import Pass
+from dustcast.settings.report import ReportSettings
 from dustcast.store.db import shard_of
 from dustcast.store.model_records import Extent
 from dustcast.store.pass_archive import PassFilter
@@ -29,6 +30,7 @@ from tests.forecasting.world import air, run
 from tests.support.browser import chromium, watched_page
 from tests.support.service import NOON
 from tests.support.stored import archived, chunk
+from tests.support.words import english_in
 
 HOSTILE = "<script>alert(1)</script>"
 MARCH = NOON - DAY // 2
@@ -166,6 +168,14 @@ def test_each_trucks_work_keeps_the_unconfirmed_apart(runtime, march):
     assert tables_of(find(runtime, MonthRequest("2026-04")))["Passes by truck"]["t1"]["Confirmed passes"] == 1
 
 
+def test_a_large_networks_skill_is_that_of_a_sample_and_says_so(runtime, march):
+    runtime.settings = runtime.settings.model_copy(update={"report": ReportSettings(skill_sites=1)})
+    findings = find(runtime, march[0])
+    assert (len(findings.skill.dry), findings.sampled) == (1, True)
+    alone = find(runtime, MonthRequest("2026-03", ["a"]))
+    assert not alone.sampled and alone.skill.percent("a") is not None
+
+
 def test_a_narrow_panel_has_the_same_values_as_the_history(make_runtime):
     runtime = make_runtime(sites={"a": {"calibration": [{"channel": "pm25", "scale": 2}]}})
     random, grid = np.random.default_rng(0), Grid()
@@ -193,10 +203,11 @@ def test_months_follow_the_zone_and_stop_at_the_present():
 
 
 def test_the_page_draws_offline_keeps_names_as_text_and_has_a_summary_of_one_a4_page(runtime, march, tmp_path):
+    findings = find(runtime, march[0])
     with chromium() as browser, watched_page(browser, viewport={"width": 688, "height": 900}) as page:
         for language in ("en", "zh"):
             with speaking(language):
-                (path := tmp_path / f"{language}.html").write_text(monthly_page(runtime, march[0]), encoding="utf-8")
+                (path := tmp_path / f"{language}.html").write_text(as_report(findings).html(), encoding="utf-8")
             page.goto(path.as_uri())
             assert page.locator(".plot .barlayer .trace").count() == 2
             assert page.get_by_role("cell", name=HOSTILE).count() == 4
@@ -206,13 +217,15 @@ def test_the_page_draws_offline_keeps_names_as_text_and_has_a_summary_of_one_a4_
             assert page.evaluate("document.querySelector('.alone').getBoundingClientRect().bottom") < 1016
             assert page.evaluate("document.documentElement.scrollWidth") <= 688
         assert re.search(rb"/MediaBox \[0 0 59[45]\S* 84[12]", page.pdf(prefer_css_page_size=True))
+    assert english_in(path.read_text(encoding="utf-8"), [HOSTILE, "gone", *findings.skill.models]) == []
 
 
 def test_the_workbook_has_real_numbers_and_dates_and_no_formula(runtime, march):
     trucks = ["=HYPERLINK(1)", "0012", "<r>&</r>", "http://example.com"]
     for number, truck in enumerate(trucks):
         file_pass(runtime, f"p{number}", MARCH + 20 * DAY + number, "unconfirmed", truck=truck)
-    book = openpyxl.load_workbook(io.BytesIO(monthly_workbook(runtime, MonthRequest("2026-03", timezone="Asia/Tokyo"))))
+    findings = find(runtime, MonthRequest("2026-03", timezone="Asia/Tokyo"))
+    book = openpyxl.load_workbook(io.BytesIO(as_workbook(findings)))
     assert all(cell.data_type != "f" and not cell.hyperlink for sheet in book for row in sheet.rows for cell in row)
     sheets = {sheet["A1"].value: list(sheet.values)[3:] for sheet in book}
     assert ("Unconfirmed passes", 5) in sheets["Summary"]

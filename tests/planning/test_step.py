@@ -167,6 +167,24 @@ def test_plans_start_from_the_real_position_and_a_late_truck_is_announced_once()
     assert (late.late, district.passes[0].late, "t0 is running late" in late.message) == (True, True, True)
 
 
+def test_a_pass_keeps_its_whole_drive_while_its_truck_draws_near():
+    district = District(1).run(90)
+    own, route = district.passes[0], district.plan.routes[0]
+    assert sum(each.drive_km + each.onward_km for each in district.passes) == pytest.approx(route.drive_km, abs=0.06)
+    whole = own.drive_km
+    district.report("t0", (22.515, 114.008), [6])
+    district.run(90, minutes=6)
+    assert own.drive_km == whole > 2 * district.plan.routes[0].visits[0].drive_km
+
+
+def test_an_alert_remembers_the_holds_that_have_lifted():
+    district = District(1, shifts=["03:00-04:00"]).run(90)
+    [hold] = district.alerts[0].holds
+    district.settings = District(1).settings
+    alert = district.run(90).alerts[0]
+    assert (alert.holds, alert.held) == ((), (hold,))
+
+
 def test_an_idle_truck_takes_over_from_one_that_would_be_late():
     district = District(1, trucks=2).run(90)
     own, slow = district.passes[0], district.passes[0].truck

@@ -20,7 +20,7 @@ def report(
     ] = None,
     site: Annotated[list[str] | None, typer.Option(help="A site to include. Repeatable. [default: all]")] = None,
     timezone: Annotated[
-        str | None, typer.Option(help="The zone whose month it is. [default: defaults.timezone, or else UTC]")
+        str | None, typer.Option(help="The zone whose month it is. [default: that of --site, or defaults.timezone]")
     ] = None,
     standard: Annotated[
         Literal["cn", "us", "kr", "site"] | None,
@@ -43,7 +43,7 @@ def report(
     for path in out or ():
         if path.suffix.lower() not in (".html", ".htm", ".xlsx") or path.is_dir():
             raise DustcastError(f"--out must name an .html or .xlsx file, not {path}")
-    request = MonthRequest(month, site or (), chosen_timezone(timezone, runtime.settings), standard)
+    request = MonthRequest(month, site or (), timezone and chosen_timezone(timezone, runtime.settings), standard)
     with speaking(language):
         with show_progress() as progress:
             findings = find(runtime, request, progress)

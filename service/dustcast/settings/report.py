@@ -15,6 +15,6 @@ class ReportSettings(Section):
     standard: StandardName = "cn"
     """The daily limits that days and hours are counted against: those in force in China, the United States or Korea,
     or with `site` each site's `fixed_threshold`."""
-    skill_sites: int = Field(default=64, ge=1)
+    skill_sites: int = Field(default=32, ge=1)
     """The most sites whose forecasts are scored. With more sites, this many are a sample. The time that scoring takes
     grows with it."""

@@ -81,14 +81,26 @@ class Archive:
         return _segments_among(name for name in damaged if name.startswith(f"{self._folder(shard)}/"))
 
     def read(
-        self, shard: int, sites: Collection[str] | None = None, start: float | None = None, end: float | None = None
+        self,
+        shard: int,
+        sites: Collection[str] | None = None,
+        start: float | None = None,
+        end: float | None = None,
+        columns: list[str] | None = None,
     ) -> pa.Table:
-        return despite_compaction(lambda: self.read_once(shard, sites, start, end))
+        return despite_compaction(lambda: self.read_once(shard, sites, start, end, columns))
 
-    def read_once(self, shard: int, sites: Collection[str] | None, start: float | None, end: float | None) -> pa.Table:
+    def read_once(
+        self,
+        shard: int,
+        sites: Collection[str] | None,
+        start: float | None,
+        end: float | None,
+        columns: list[str] | None = None,
+    ) -> pa.Table:
         """For a caller that repeats more than this one read, with `despite_compaction`."""
         wanted = [segment for segment in self.segments(shard) if segment.overlaps(start, end)]
-        return in_order(self.load(shard, wanted, self.selection(sites, start, end)))
+        return in_order(self.load(shard, wanted, self.selection(sites, start, end), columns))
 
     def load(
         self,

@@ -1,6 +1,6 @@
 """Each site's latest forecast in Redis, and every issued one in the archive."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import msgspec
 import numpy as np
@@ -103,18 +103,20 @@ class Forecasts:
         start: float | None = None,
         end: float | None = None,
         leads: Collection[int] | None = None,
+        fields: Sequence[str] = FORECAST_FIELDS,
     ) -> Iterator[pa.Table]:
         """Forecasts with origins in [start, end), a shard at a time, with a row for each lead, or each of `leads`."""
+        columns = ["site", "origin", "target", "model", "step_minutes", *fields, "sequence"]
         for shard, members in by_shard(sites).items():
-            table = latest_rows(self.archive.read(shard, members, start, end), ["site", "origin", "target"])
-            lengths = pc.list_value_length(table["expected"]).to_numpy()
+            table = latest_rows(self.archive.read(shard, members, start, end, columns), ["site", "origin", "target"])
+            lengths = pc.list_value_length(table[fields[0]]).to_numpy()
             rows = np.repeat(np.arange(len(table)), lengths)
             steps = np.arange(len(rows)) - np.repeat(np.cumsum(lengths) - lengths, lengths) + 1
             minutes = steps * table["step_minutes"].to_numpy()[rows]
             kept = np.arange(len(rows)) if leads is None else np.flatnonzero(np.isin(minutes, list(leads)))
             flat = table.select(["site", "origin", "target", "model"]).take(rows[kept])
             flat = flat.append_column("lead_minutes", pa.array(minutes[kept]))
-            for name in FORECAST_FIELDS:
+            for name in fields:
                 flat = flat.append_column(name, pc.list_flatten(table[name]).take(kept))
             yield flat
 

@@ -96,10 +96,10 @@ class _Slots:
         return summed
 
 
-def _over(means: Floats, limits: Floats, standard: Standard) -> Bools:
+def _over(means: np.ndarray, limits: Floats, standard: Standard) -> Bools:
     """National limits are for means that are rounded to whole numbers."""
     return (means if standard.limits is None else np.round(means)) > limits
 
 
-def _ratio(sums: Floats, counts: np.ndarray) -> np.ndarray:
+def _ratio(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)

@@ -1,5 +1,7 @@
 """The month's air, forecasts and effect, as tables."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dustcast.analysis.monthly.air import Air
@@ -35,7 +37,7 @@ def overview_table(findings: Findings) -> Table:
 
 def pollutant_table(findings: Findings, place: int) -> Table:
     air, before, target = findings.air, findings.before, findings.targets[place]
-    columns = {
+    columns: dict[str, Sequence[object]] = {
         say("Valid days"): counts(air.valid_days[:, place]),
         say("Days over"): counts(air.days_over[:, place]),
         say("Days over, month before"): counts(before.days_over[:, place]),
@@ -54,7 +56,7 @@ def pollutant_table(findings: Findings, place: int) -> Table:
         unit=say(CHANNELS[target].unit),
     )
     title = say("{pollutant} by site", pollutant=label(target))
-    return Table(*by_site(findings, {**columns}, order), title, note, most_printed=MOST_PRINTED)
+    return Table(*by_site(findings, columns, order), title, note, most_printed=MOST_PRINTED)
 
 
 def skill_table(findings: Findings) -> Table | None:

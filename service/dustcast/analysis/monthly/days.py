@@ -21,7 +21,7 @@ def day_table(findings: Findings) -> Table:
         judged = (~np.isnan(findings.air.daily_means[:, place]) & ~np.isnan(findings.air.days_over[:, [place]])).any(0)
         over = findings.air.daily_over[:, place].sum(axis=0).tolist()
         name = say("Sites over the standard for {pollutant}", pollutant=label(target))
-        columns[name] = [count if known else None for count, known in zip(over, judged, strict=True)]
+        columns[name] = [count if known else None for count, known in zip(over, np.asarray(judged), strict=True)]
     rows = list(zip(findings.month.days, *columns.values(), strict=True))
     return Table([say("Date"), *columns], rows, say("Day by day"), say("Means are over the sites with a valid day."))
 

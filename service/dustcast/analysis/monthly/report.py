@@ -14,6 +14,7 @@ from dustcast.core.render.workbook import workbook_of
 from dustcast.core.words import formats, say
 from dustcast.operations.runtime import Runtime
 from dustcast.settings.report import StandardName
+from dustcast.settings.zones import zone_of
 from dustcast_models.errors import DustcastError
 from dustcast_models.modelling.forecaster import Progress, no_progress
 
@@ -28,17 +29,9 @@ class MonthRequest:
     standard: StandardName | None = None
 
 
-def monthly_page(runtime: Runtime, request: MonthRequest) -> str:
-    return as_report(find(runtime, request)).html()
-
-
-def monthly_workbook(runtime: Runtime, request: MonthRequest) -> bytes:
-    return as_workbook(find(runtime, request))
-
-
 def find(runtime: Runtime, request: MonthRequest, progress: Progress = no_progress) -> Findings:
     settings, now = runtime.settings, runtime.clock()
-    zone = request.timezone or settings.defaults.grid.timezone
+    zone = request.timezone or zone_of(settings, request.sites)
     if request.month is not None:
         month = Month.named(request.month, zone, now)
     elif extent := runtime.training_history.extent():
@@ -74,7 +67,7 @@ def _details(findings: Findings) -> list[Part]:
     work = findings.work
     watering = [work_tables.truck_table(work)] if work.on_record else []
     answers = [work_tables.response_table(work), work_tables.alert_table(work)] if work.served else []
-    tables = {
+    tables: dict[str, list[Table | None]] = {
         say("Air"): [air_tables.pollutant_table(findings, place) for place in findings.measured],
         say("Watering"): [*watering, work_tables.hold_table(work), *answers],
         say("Effect of watering"): [air_tables.effect_table(findings)],

@@ -19,7 +19,7 @@ from dustcast_models.data.panel import Panel
 from dustcast_models.data.readings import floats, seconds
 
 WATERED_HOURS = 3
-_ORIGINS_AT_ONCE = 50_000
+_ORIGINS_AT_ONCE = 100_000
 
 
 @dataclass
@@ -34,7 +34,7 @@ class MonthSkill:
         panel, month = scorer.panel, scorer.month
         stride = max(_ORIGINS_AT_ONCE // len(panel.sites), 1) * panel.grid.step_seconds
         for start in range(month.start - DAY, month.end, stride):
-            for issued in forecasts.issued(panel.sites, start, min(start + stride, month.end), scorer.leads):
+            for issued in forecasts.issued(panel.sites, start, min(start + stride, month.end), scorer.leads, PREDICTED):
                 counted = pc.value_counts(scorer.add(issued)["model"]).to_pylist()
                 self.models.update({each["values"]: each["counts"] for each in counted})
         for number, target in enumerate(scorer.targets):

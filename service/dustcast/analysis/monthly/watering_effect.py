@@ -13,7 +13,8 @@ from dustcast.store.db import shard_of
 from dustcast_models import health
 from dustcast_models.evaluation.effect import Effect
 
-_MOST_WATERED, _MOST_DRY = 60, 40
+# The estimate's time grows with the sites, so a large network is sampled.
+_MOST_SITES, _SAMPLED_WATERED, _SAMPLED_DRY = 60, 24, 16
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,11 @@ def month_effect(runtime: Runtime, month: Month, work: Work, measuring: Collecti
     """Of the passes in `work`, against any of the `measuring` sites."""
     if not (ours := set(work.confirmed["site"].unique()).intersection(measuring)):
         return MonthEffect()
-    in_turn = sorted(measuring, key=lambda site: (shard_of(site), site))
-    watered = [site for site in in_turn if site in ours][:_MOST_WATERED]
-    sites = watered + [site for site in in_turn if site not in ours][:_MOST_DRY]
+    sites = sorted(measuring, key=lambda site: (shard_of(site), site))
+    watered = [site for site in sites if site in ours]
+    if len(sites) > _MOST_SITES:
+        watered = watered[:_SAMPLED_WATERED]
+        sites = watered + [site for site in sites if site not in ours][:_SAMPLED_DRY]
     try:
         panels = panels_from_history(runtime.history, month.end, sites, month.start)
     except NoReadingsError:

@@ -50,7 +50,7 @@ def truck_table(work: Work) -> Table:
         ]
 
     passes = work.passes[work.passes["state"].isin(("done", "unconfirmed", "missed"))]
-    trucks = passes.groupby("truck", dropna=False)
+    trucks = passes[["truck", "state", "evidence", "litres", "drive_km", "onward_km"]].groupby("truck", dropna=False)
     rows = [row(truck if isinstance(truck, str) else say("No truck named"), own) for truck, own in trucks]
     columns = [say("Truck"), say("Confirmed passes"), say("Of these, by position"), say("Confirmed, km")]
     columns += [say("Confirmed water, m³"), say("Unconfirmed passes"), say("Unconfirmed, km")]

@@ -42,15 +42,15 @@ def stuck_humidity(values: Floats, grid: Grid) -> Bools:
 
 def _frozen(panel: Panel, name: str) -> Bools:
     """Far more identical readings than this sensor is used to giving."""
-    found, per_hour = np.zeros(panel.values[name].shape, dtype=bool), 60 // panel.grid.step_minutes
-    marks = panel.recent("marks", found.shape[1])
+    width, per_hour = panel.values[name].shape[1], 60 // panel.grid.step_minutes
+    found, marks = np.zeros((len(panel.sites), width), dtype=bool), panel.recent("marks", width)
     rows = np.flatnonzero(row_maximum(marks) > 0)
     repeats = has_mark(marks[rows], Mark.FLAT, name) | has_mark(marks[rows], Mark.REPEATED, name)
     rows = rows[(repeats & (panel.values[name][rows] > _QUIET[name])).any(axis=1)]
     if not len(rows):
         return found
     runs = {
-        each: _Runs(each, panel.recent(each, found.shape[1])[rows], marks[rows], per_hour)
+        each: _Runs(each, panel.recent(each, width)[rows], marks[rows], per_hour)
         for each in panel.values.keys() & PARTICLES
     }
     own = runs[name]

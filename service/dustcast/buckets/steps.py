@@ -35,7 +35,7 @@ def steps_in(settings: Settings, air: pa.Table) -> dict[str, int]:
 
 def new_steps(history: History, pending: Pending) -> dict[str, int]:
     """Likewise in the service. Only the sites whose new readings are oddly spaced have their history read."""
-    settings, found = pending.settings, {}
+    settings, found = pending.settings, dict[str, int]()
     doubts = list(_doubts(pending, [table for kind, table in history.changes(pending, None) if kind == "air"]))
     for minutes in {minutes for _, minutes, _ in doubts}:
         latest = {site: time for site, own, time in doubts if own == minutes}

@@ -1,9 +1,9 @@
-"""Tries the dispatch defaults before each data set's test period, and scores them on it. Weather holds are off.
+"""Tries the dispatch defaults before each data set's test period, and scores them on it.
 
     python benchmarks/dispatch_defaults.py DATA choose [NAME=A,B,...]...
-    python benchmarks/dispatch_defaults.py DATA test
+    python benchmarks/dispatch_defaults.py DATA test [--holds]
 
-DATA has a folder for each set, with air.parquet, meta.json and perhaps traffic.parquet.
+DATA has a folder for each set, with air.parquet, meta.json and perhaps traffic.parquet and sites.csv.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from dustcast.analysis.replay.scores import Score, total
 from dustcast.analysis.replay.study import Study, default_start
 from dustcast.analysis.replay.sweep import parse_sweeps
 from dustcast.buckets.history_panels import on_grid, panels_from_readings
+from dustcast.cli.sources import with_sites
 from dustcast.core.render.tables import Table, print_table
 from dustcast.forecasting.surroundings import surround
 from dustcast.settings.load import Settings
@@ -35,9 +36,12 @@ COLUMNS = ("Covered %", "Met early %", "Trips a site a day", "Messages a site a 
 
 
 class DataSet:
-    def __init__(self, folder: Path, choosing: bool) -> None:
+    def __init__(self, folder: Path, choosing: bool, holds: bool) -> None:
         meta = json.loads((folder / "meta.json").read_text())
-        settings = on_grid(Settings(defaults={"weather_holds": []}), meta["step_minutes"], meta["timezone"])
+        settings, places = Settings(defaults={} if holds else {"weather_holds": []}), folder / "sites.csv"
+        settings = on_grid(
+            with_sites(settings, places if places.exists() else None), meta["step_minutes"], meta["timezone"]
+        )
         files = {kind: folder / f"{kind}.parquet" for kind in KINDS}
         chunks = [(kind, conform(pq.read_table(path), kind)) for kind, path in files.items() if path.exists()]
         panels, start = panels_from_readings(settings, chunks), datetime.fromisoformat(meta["test_from"]).timestamp()
@@ -81,8 +85,9 @@ if __name__ == "__main__":
     usual = ["min_pass_value=0.03,0.1,0.3,1,3"]
     parser.add_argument("sweeps", nargs="*", default=usual, help="a space within one joins sweeps into a grid")
     parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--holds", action="store_true", help="leave the weather holds on")
     given = parser.parse_args()
-    loaded = [DataSet(given.data / name, given.stage == "choose") for name in given.sets]
+    loaded = [DataSet(given.data / name, given.stage == "choose", given.holds) for name in given.sets]
     if given.stage == "choose":
         choose(loaded, given.sweeps)
     else:

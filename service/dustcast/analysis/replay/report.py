@@ -109,7 +109,10 @@ def _scope(replay: Replay, planned: Score) -> str:
     ]
     if not fleet:
         return " ".join([*sentences, "No fleet is configured, so a truck is taken to be always free."])
-    sentences.append(f"dustcast has your {_count(len(fleet.trucks), 'truck')}; the others keep to the same shifts.")
+    sentences.append(
+        f"dustcast is limited to your {_count(len(fleet.trucks), 'truck')} and any daily budget. "
+        "The other policies keep to the shifts, but never lack a truck."
+    )
     named = set(study.roads.matrix.names if study.roads.matrix else ())
     if lost := sum(site.rules.latitude is None and site.site not in named for site in study.sites):
         sentences.append(f"No truck can reach {_count(lost, 'site')} with no position; give --sites.")

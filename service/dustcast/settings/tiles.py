@@ -25,7 +25,7 @@ class MapSettings(Section):
     """The address of each layer, lowest first, such as `"https://tiles.example.org/{z}/{x}/{y}.png"`. Tiles are squares
     in Web Mercator, counted from the north-west. Whoever can sign in can read a key in an address."""
     credit: str = Field(min_length=1, max_length=200)
-    """The credit that the provider asks for. It is shown on the map."""
+    """The credit that the provider asks for. It is shown under the map."""
     credit_link: HttpUrl | None = None
     """The page that the credit links to."""
     datum: Literal["wgs84", "gcj02"] = "wgs84"

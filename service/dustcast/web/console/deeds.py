@@ -90,6 +90,8 @@ class Deed:
             return say(table[line.change], who=line.by or "dustcast", name=line.note)
         if line.change == "opened" and line.by:
             return say("{who} ordered a job", who=line.by)
+        if self._ends_job:
+            return say("The job was finished")
         if self.alert and self.alert.kind == "maintenance" and line.change == "opened":
             return say("A sensor alert opened")
         if self.alert and self.alert.kind == "maintenance" and line.change == "completed":
@@ -101,4 +103,10 @@ class Deed:
         line = self.line
         if isinstance(line, ServiceChange):
             return line.reason or ""
-        return "" if isinstance(line, EditEntry) or line.change == "assigned" else note_of(line)
+        return "" if isinstance(line, EditEntry) or line.change == "assigned" or self._ends_job else note_of(line)
+
+    @property
+    def _ends_job(self) -> bool:
+        return bool(
+            self.alert and self.alert.manual and isinstance(self.line, Entry) and self.line.change == "resolved"
+        )

@@ -40,5 +40,8 @@ def test_a_fleet_can_be_made_with_no_file_and_a_bad_or_stale_edit_stores_nothing
     assert fleet.timezone == "Asia/Shanghai"
     assert fleet.depots["yard"].longitude == WaterPoint(**YARD, datum="gcj02").longitude != YARD["longitude"]
     assert [route["truck"] for route in service.http.get("/v1/routes").json()["routes"]] == ["one"]
+    runtime.keys.create_link("one", "driver", "seed", 0)
     fleet_edits.remove_truck(runtime, "one", "li")
-    assert runtime.settings.fleet is None
+    assert runtime.settings.fleet is None and runtime.keys.all()
+    fleet_edits.configure_truck(runtime, "one", {"depot": "yard", "tank_litres": 5000}, "li")
+    assert not runtime.keys.all()

@@ -6,6 +6,7 @@ from typing import Any
 
 from dustcast.core.errors import Conflict, Invalid, NotFound
 from dustcast.core.words import say
+from dustcast.operations.drivers import links
 from dustcast.operations.routes import NO_SUCH_TRUCK, plan_again
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.edits import check_unedited, editing, store_edits
@@ -21,6 +22,9 @@ def edited_fleet(runtime: Runtime) -> EditedFleet:
 def configure_truck(runtime: Runtime, truck: str, changes: Mapping[str, Any], by: str, seen: int | None = None) -> None:
     """The changes are written as in the truck's table of the configuration file. A new name adds a truck."""
     with _editing(runtime, "truck_changed", truck, by, seen) as edits:
+        if runtime.settings.fleet is None or truck not in runtime.settings.fleet.trucks:
+            # The links of a truck that once had this name must not come back to life.
+            links.revoke(runtime, truck)
         edits.trucks[truck] = (edits.trucks.get(truck) or {}) | dict(changes)
 
 

@@ -4,7 +4,7 @@ Each edit is stored before it is carried out, so `finish_edits` can complete one
 """
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -164,7 +164,7 @@ def editing(runtime: Runtime, by: str, finishing: str | None = None) -> Iterator
         yield edits
 
 
-def check_unedited(edits: Edits, name: str, changes: Collection[EditKind], seen: int | None) -> None:
+def check_unedited(edits: Edits, name: str, changes: tuple[EditKind, ...], seen: int | None) -> None:
     """`seen` is the `revision` of the edits that a page showed. Nobody may have made one of these changes since."""
     for entry in reversed(edits.log):
         if seen is not None and entry.revision > seen and entry.name == name and entry.change in changes:

@@ -29,6 +29,7 @@ from dustcast_models.modelling.forecaster import no_progress
 from dustcast_models.simulation import District, Episode
 from tests.planning.timeline import HOUR, Timeline
 from tests.support.service import NOON
+from tests.support.words import english_in
 
 MIDNIGHT = NOON - 12 * HOUR
 
@@ -190,6 +191,9 @@ def test_the_command_answers_first_and_writes_a_page_and_the_passes(tmp_path, mo
     for words in (answer, "fixed rule", "2 trucks", "lost to each hold", "dynamic_k = ", "min_pass_value = "):
         assert words in printed
         assert words in (tmp_path / "replay.html").read_text()
+    CliRunner().invoke(build_app(), [*command, *more, "--language", "zh"], catch_exceptions=False)
+    names = [*set(air["site"].to_pylist()), "persistence", "min_pass_value", "dynamic_k"]
+    assert english_in((tmp_path / "replay.html").read_text(encoding="utf-8"), names) == []
     for mistake, cause in (
         (["--test-from", "2027-01-01"], "nothing to replay"),
         (["--test-from", "2026-03-01"], "no pass of the --log"),

@@ -23,6 +23,21 @@ HOLDS = {
     "little_benefit": translatable("one would cover too little dust to be worth the trip"),
     "next_cycle": translatable("the next cycle will choose one if it is needed"),
 }
+# For a column's heading.
+HOLD_NAMES = {
+    "frost": translatable("frost"),
+    "rain": translatable("rain"),
+    "fog": translatable("fog"),
+    "wind": translatable("wind"),
+    "sensor_fault": translatable("sensor fault"),
+    "maintenance": translatable("maintenance"),
+    "no_spray_hours": translatable("no-spray hours"),
+    "min_interval": translatable("too soon"),
+    "daily_limit": translatable("daily limit"),
+    "off_shift": translatable("off shift"),
+    "no_truck": translatable("no truck"),
+    "little_benefit": translatable("little benefit"),
+}
 FAULTS = {
     "silent": translatable("missing"),
     "stuck": translatable("stuck"),

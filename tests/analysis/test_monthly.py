@@ -249,6 +249,6 @@ def test_a_month_before_the_service_has_no_record_until_a_log_is_imported(tmp_pa
     run("passes", "import", "log.csv")
     told = run("report").stdout
     assert "2 passes are confirmed, with 2.4 m³" in told and "The record begins on 9 Mar 2021" in told
-    assert "Dust alerts" not in told
+    assert "Dust alerts" not in told and re.search(r"\nb +– +– +1 +0.9", told)
     assert "2021年3月" in run("report", "--language", "zh").stdout
     assert ".html or .xlsx" in str(run("report", "--out", "air.csv").exception)

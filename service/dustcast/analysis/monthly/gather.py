@@ -20,6 +20,7 @@ from dustcast.core.words import say
 from dustcast.operations.runtime import Runtime
 from dustcast.store.db import by_shard
 from dustcast_models import health
+from dustcast_models.data.arrays import Bools, Floats
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.grid import DAY, Grid
 from dustcast_models.data.panel import Panel
@@ -39,6 +40,7 @@ class Findings:
     standard: Standard
     targets: tuple[str, ...]
     sites: list[str]
+    has_sensor: Bools
     names: dict[str, str]
     air: Air
     before: Air
@@ -46,6 +48,10 @@ class Findings:
     skill: MonthSkill
     sampled: bool  # whether some sites were left out of `skill`
     effect: MonthEffect
+
+    def percent_of_hours(self, shares: Floats) -> np.ndarray:
+        """NaN for a site that is watered but has no sensor."""
+        return np.where(self.has_sensor, 100 * shares, np.nan)
 
     @property
     def measured(self) -> dict[int, str]:
@@ -103,6 +109,7 @@ def gather(
         standard=standard,
         targets=targets,
         sites=shown,
+        has_sensor=np.array([site in latest for site in shown]),
         names={site: name for site in shown if (name := settings.site(site).name)},
         air=Air.joined([part.air for part in parts], rows),
         before=Air.joined([part.before for part in parts], rows),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dustcast.analysis.monthly.air_tables import sample_note
-from dustcast.analysis.monthly.cells import label, whole
+from dustcast.analysis.monthly.cells import average, label, whole
 from dustcast.analysis.monthly.gather import Findings
 from dustcast.analysis.monthly.work import cubic_metres, kilometres
 from dustcast.core.words import formats, say, say_count
@@ -12,8 +12,8 @@ from dustcast.planning.phrases import HOLDS, named
 
 def facts(findings: Findings) -> dict[str, object]:
     """What nothing is known of is left out."""
-    work, measuring = findings.work, findings.air.complete
-    found: dict[str, object] = {say("Sites"): len(findings.sites), say("Complete, %"): 100 * float(measuring.mean())}
+    work, complete = findings.work, average(findings.percent_of_hours(findings.air.complete))
+    found: dict[str, object] = {say("Sites"): len(findings.sites), say("Complete, %"): complete}
     if work.served:
         found[say("Dust alerts")] = len(work.dust_alerts)
         found[say("Median response, min")] = whole(work.minutes_to_take_up("exceedance").median())

@@ -38,10 +38,14 @@ class Work:
         alerts = runtime.alerts.table(month.start, month.end, sites).to_pandas()
         passes = pa.concat_tables(runtime.passes.tables(sites, month.start, month.end)).to_pandas()
         archives = runtime.forecasts.archive, runtime.alerts.past.archive, runtime.passes.past.archive
-        forecasts, *others = ([each for shard in range(SHARDS) for each in own.segments(shard)] for own in archives)
-        issued = any(segment.overlaps(month.start, month.end) for segment in forecasts)
-        served = issued or not alerts.empty or bool((passes["purpose"] != "logged").any())
-        firsts = [float(segment.earliest) for segments in (forecasts, *others) for segment in segments]
+        forecasts, resolved, made = (
+            [each for shard in range(SHARDS) for each in own.segments(shard)] for own in archives
+        )
+        traces = any(segment.overlaps(month.start, month.end) for segment in forecasts)
+        # A segment of alerts may reach across months in which the service was stopped, so only its ends tell.
+        traces |= any(month.start <= time < month.end for each in resolved for time in (each.earliest, each.latest))
+        served = traces or not alerts.empty or bool((passes["purpose"] != "logged").any())
+        firsts = [float(segment.earliest) for segment in (*forecasts, *resolved, *made)]
         firsts += [times.min().timestamp() for times in (alerts["opened_at"], passes["time"]) if len(times)]
         begins = min(firsts, default=0)
         return cls(

@@ -119,8 +119,8 @@ def site_table(findings: Findings) -> Table:
         return values.astype(float).reindex(sites, fill_value=otherwise).to_numpy()
 
     columns: dict[str, Sequence[object]] = {
-        say("Complete, %"): amounts(100 * findings.air.complete),
-        say("Faulty, %"): amounts(100 * findings.air.faulty),
+        say("Complete, %"): amounts(findings.percent_of_hours(findings.air.complete)),
+        say("Faulty, %"): amounts(findings.percent_of_hours(findings.air.faulty)),
     }
     if work.served:
         waits = work.minutes_to_take_up("exceedance").groupby(level=0).median()

@@ -44,7 +44,9 @@ class Table:
     decimals: int | None = None
 
     def is_numeric(self, column: int) -> bool:
-        return any(isinstance(row[column], Real | Ranged) for row in self.rows)
+        """One that has nothing but gaps is taken to be."""
+        numbers = (isinstance(row[column], Real | Ranged) for row in self.rows)
+        return any(numbers) or all(row[column] is None for row in self.rows)
 
 
 def cell_text(cell: object, decimals: int | None = None) -> str:

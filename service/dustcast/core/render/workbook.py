@@ -16,15 +16,17 @@ MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 # A sheet has the title, the note and then the header.
 _HEADER_ROW = 2
-_MOST_ROWS = 1_000_000
+_MOST_ROWS, _ROWS_IN_VIEW = 1_000_000, 20
+_NOTE_WIDTH, _DEFAULT_WIDTH = 100, 9  # in characters
 _STYLES: dict[str, dict[str, object]] = {
     "title": {"bold": True, "font_size": 13},
     "note": {"font_color": "#61717e", "text_wrap": True, "valign": "top"},
-    "header": {"bold": True, "text_wrap": True, "bg_color": "#e7f5f7", "bottom": 1, "valign": "top"},
+    "header": {"bold": True, "text_wrap": True, "bg_color": "#e7f5f7", "bottom": 1},
+    "number_header": {"bold": True, "text_wrap": True, "bg_color": "#e7f5f7", "bottom": 1, "align": "right"},
     "text": {"num_format": "@"},
     "whole": {"num_format": "#,##0"},
     "decimal": {"num_format": "#,##0.0"},
-    "date": {"num_format": "yyyy-mm-dd", "align": "left"},
+    "date": {"num_format": "yyyy-mm-dd"},
     "time": {"num_format": "yyyy-mm-dd hh:mm", "align": "left"},
 }
 
@@ -42,23 +44,26 @@ def workbook_of(tables: Sequence[Table]) -> bytes:
 
 
 def _fill(sheet: Any, styles: dict[str, Any], table: Table, rows: Sequence[Sequence[object]]) -> None:
-    last = len(table.columns) - 1
     widths = [
         min(max(13, cell_len(header) // 2 + 6, *(cell_len(cell_text(row[column])) + 3 for row in rows[:200])), 60)
         for column, header in enumerate(table.columns)
     ]
     _write(sheet, styles, 0, 0, table.title, "title")
-    sheet.merge_range(1, 0, 1, last, "", styles["note"])
+    # A note runs on past a narrow table.
+    spare = max(_NOTE_WIDTH - sum(widths), 0) // _DEFAULT_WIDTH
+    sheet.merge_range(1, 0, 1, len(widths) + spare - 1, "", styles["note"])
     _write(sheet, styles, 1, 0, table.note, "note")
-    sheet.set_row(1, 15 * sum(1 + cell_len(line) // sum(widths) for line in table.note.split("\n")))
-    sheet.set_row(_HEADER_ROW, 46)
+    lines = sum(1 + cell_len(line) // (sum(widths) + spare * _DEFAULT_WIDTH) for line in table.note.split("\n"))
+    sheet.set_row(1, 16 * (lines + 1))
+    sheet.set_row(_HEADER_ROW, 32)
     for column, header in enumerate(table.columns):
         sheet.set_column(column, column, widths[column])
-        _write(sheet, styles, _HEADER_ROW, column, header, "header")
+        _write(sheet, styles, _HEADER_ROW, column, header, "number_header" if table.is_numeric(column) else "header")
     for number, row in enumerate(rows, _HEADER_ROW + 1):
         for column, cell in enumerate(row):
             _write(sheet, styles, number, column, cell)
-    sheet.freeze_panes(_HEADER_ROW + 1, 1)
+    if len(rows) > _ROWS_IN_VIEW:
+        sheet.freeze_panes(_HEADER_ROW + 1, 1)
     sheet.set_paper(9)  # A4
     sheet.set_landscape()
     sheet.fit_to_pages(1, 0)

@@ -228,7 +228,7 @@ def test_the_workbook_has_real_numbers_and_dates_and_no_formula(runtime, march):
     book = openpyxl.load_workbook(io.BytesIO(as_workbook(findings)))
     assert all(cell.data_type != "f" and not cell.hyperlink for sheet in book for row in sheet.rows for cell in row)
     sheets = {sheet["A1"].value: list(sheet.values)[3:] for sheet in book}
-    assert ("Unconfirmed passes", 5) in sheets["Summary"]
+    assert ("Unconfirmed passes", 5) in [row[:2] for row in sheets["Summary"]]
     assert sheets["Day by day"][20][0].date() == date(2026, 3, 21)
     listed = sheets["Every pass"][-4:]
     assert [row[3] for row in listed] == trucks
@@ -244,7 +244,8 @@ def test_a_month_before_the_service_has_no_record_until_a_log_is_imported(tmp_pa
     assert "no record of watering in March 2021" in told and "No forecast" in told
     assert "Confirmed" not in told and "Dust alerts" not in told
     assert "Dust report: March 2021" in (tmp_path / "out/march.html").read_text(encoding="utf-8")
-    assert ("Passes", "No record") in openpyxl.load_workbook(tmp_path / "out/march.xlsx").worksheets[0].values
+    summary = openpyxl.load_workbook(tmp_path / "out/march.xlsx").worksheets[0]
+    assert ("Passes", "No record") in [row[:2] for row in summary.values]
 
     run("passes", "import", "log.csv")
     told = run("report").stdout

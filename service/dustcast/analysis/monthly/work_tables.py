@@ -160,7 +160,8 @@ def pass_table(findings: Findings) -> Table:
         say("Reason"): passes["reason"].map(_causes()),
         say("Id of the pass"): passes["id"],
     }
-    rows = list(zip(*(column.tolist() for column in columns.values()), strict=True))
+    cells = (column.to_numpy(object, na_value=None).tolist() for column in columns.values())
+    rows = list(zip(*cells, strict=True))
     return Table(list(columns), rows, say("Every pass"), say("Times are in {zone}.", zone=findings.month.timezone))
 
 

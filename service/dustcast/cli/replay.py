@@ -95,7 +95,7 @@ def replay(
         settings = on_grid(with_sites(command_settings(config)[0], sites), step, reading.timezone)
     settings = settings.with_model(model)
     forecaster_class(settings.model.name)
-    start = parse_test_from(test_from, settings) if test_from else None
+    start = parse_test_from(test_from, settings, reading.site) if test_from else None
     request = Request(
         start=start,
         schedule=None if schedule is None else parse_schedule(schedule),

@@ -265,3 +265,46 @@ def test_tiles_are_fetched_with_the_origin_alone_and_a_missing_one_leaves_plain_
             assert 0 < page.locator(".ground image").count() < len(sent)
             expect(page.get_by_text("Local tiles")).to_be_visible()
     assert referrers == {service.url + "/"}
+
+
+def test_an_explanation_follows_the_chart_and_a_period_can_be_downloaded(browser, city):
+    def peak():
+        points = city.site("dusty", "forecast").json()["points"]
+        return max((point for point in points if point["target"] == "pm25"), key=lambda point: point["cautious"])
+
+    def shown(figure):
+        return page.locator("#explanation tr", has_text=f"{figure} forecast").locator(".number")
+
+    with opened(browser, city, "/console/site?id=silent") as page:
+        page.get_by_text("How readings arrive").click()
+        expect(page.locator("#arrivals")).to_contain_text("nothing since 09:45")
+        expect(page.locator("#arrivals")).not_to_contain_text(re.compile("clock|a minute"))
+        page.get_by_text("Mark repaired").click()
+        page.get_by_role("button", name="Repair done").press("Enter")
+        expect(page.locator("#tasks")).to_contain_text("Repaired, awaiting readings")
+        expect(page.get_by_text("Check the sensor")).to_have_count(0)
+
+        held = []
+        page.route("**/plotly.min.js*", lambda route: held.append(route))
+        page.goto("/console/site?id=dusty&pollutant=pm25", wait_until="domcontentloaded")
+        page.get_by_text("Explain this forecast").press("Enter")
+        expect(page.locator("#explanation")).to_contain_text("forecast from 12:00")
+        held.pop().continue_()
+        page.unroute("**/plotly.min.js*")
+        expect(page.locator("#chart .legend")).to_be_visible()
+
+        city.clock.now += 900
+        city.post({"site": "dusty", "time": city.clock() - 120, "pm25": 70})
+        city.cycle()
+        next_refresh(page)
+        expect(page.locator("#explanation")).to_contain_text("forecast from 12:15")
+        for figure in ("Expected", "Cautious"):
+            assert float(shown(figure).inner_text()) == pytest.approx(peak()[figure.lower()], abs=0.06)
+        expect(page.get_by_text("Explain this forecast")).to_be_focused()
+
+        page.get_by_label("First day").fill("2026-02-28")
+        page.get_by_role("button", name="Show").press("Enter")
+        expect(page.locator("#past #chart .legend")).to_be_visible()
+        with page.expect_download() as saved:
+            page.get_by_role("link", name="Air readings").press("Enter")
+        assert saved.value.suggested_filename == "dusty_air_2026-02-28.csv"

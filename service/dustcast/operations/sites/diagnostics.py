@@ -24,7 +24,6 @@ Standing = Literal[Status, "retired", "refused"]
 _LOOKED_AT_STEPS = 24
 _PRESENT_INTERVALS = 30
 _CLOCK_SECONDS = 3600
-_ONE_UPLOAD_SECONDS = 30
 
 
 class Lane(BaseModel):
@@ -45,7 +44,7 @@ class Timing(BaseModel):
     upload_delay_seconds: float | None = Field(description="The median wait between measuring and arriving.")
     longest_upload_delay_seconds: float | None
     still_arriving: bool = Field(
-        description="False if readings have stopped, or came in one upload: the offset is then not the clock's."
+        description="False if readings have stopped, or came in a burst: the offset may then be only their age."
     )
 
 
@@ -183,14 +182,15 @@ def _timing(kind: Kind, table: pa.Table | None, notes: list[Note], lately: float
     if table is not None and len(table := table.filter(table["sequence"].to_numpy() & IMPORTED_BIT == 0)):
         times = table["time"].cast(pa.int64()).to_numpy() / 1e6
         arrivals = (table["sequence"].to_numpy() >> SEQUENCE_BITS) / 1000
-        lags = (arrivals - times)[times > times.max() - _CLOCK_SECONDS]
+        recent = times > times.max() - _CLOCK_SECONDS
+        lags = (arrivals - times)[recent]
         delays, last_arrival = lags - lags.min(), arrivals.max()
         found = Timing(
             kind=kind,
             clock_offset_seconds=round(-lags.min(), 1) or 0,
             upload_delay_seconds=round(float(np.median(delays)), 1),
             longest_upload_delay_seconds=round(delays.max(), 1),
-            still_arriving=last_arrival > lately and np.ptp(arrivals) >= _ONE_UPLOAD_SECONDS,
+            still_arriving=last_arrival > lately and np.ptp(arrivals[recent]) > np.ptp(times[recent]) / 2,
         )
     # A clock that is far off leaves only rejections behind.
     for note in notes:

@@ -55,11 +55,12 @@ class PollutantChart:
             traces.insert(0, self._dynamic(values, ahead))
         present, end = timeline.local([now, grid.end(buckets[-1] + 1)])
         shade = {"type": "rect", "x0": present, "x1": end, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
-        label = {"x": present, "y": 1, "yref": "paper", "text": say("now"), "showarrow": False, "xanchor": "left"}
+        label = {"x": present, "y": 1, "yref": "paper", "text": say("now"), "showarrow": False}
+        label["xanchor"] = "left" if len(ahead) > 1 else "right"
         return self._figure(
             traces,
             top,
-            xaxis=timeline.axis(buckets[-1] + 2),
+            xaxis=timeline.axis(int(buckets[-1]) + 2),
             shapes=[shade | {"fillcolor": "rgba(22,35,46,.035)", "line": {"width": 0}}],
             annotations=[label],
         )

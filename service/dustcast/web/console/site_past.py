@@ -47,7 +47,8 @@ def past_days(asking: SignedIn, site: Site, days: Period, pollutant: str = "", l
     values: dict[str, object] = {}
     if shown:
         alerts = runtime.alerts.page(AlertFilter(site, kind="exceedance", start=days.start, end=days.end), _MOST_ALERTS)
-        chart = PollutantChart(shown, timeline, settings, alerts, passes_at(runtime, site, days.start, days.end))
+        until = min(days.end, asking.now)
+        chart = PollutantChart(shown, timeline, settings, alerts, passes_at(runtime, site, days.start, until))
         measured, forecast = past.measured(shown), past.forecast(shown, lead)
         values = {
             "chart": chart.past(forecast),

@@ -90,6 +90,8 @@ class Timeline:
         ]
         faulty = ~np.isnan(self.panel.channel(pollutant)[0, self._columns]) & np.isnan(self.values(pollutant))
 
+        since = self.panel.grid.start(self.shown.start)
+
         def times_of(*states: str) -> Ints:
             return seconds(passes.filter(pc.field("state").isin(states))["time"])
 
@@ -100,23 +102,18 @@ class Timeline:
             (say("Pass unconfirmed"), times_of("unconfirmed"), 0.03, "diamond-open", MUTED),
             (say("Pass planned"), times_of("planned", "under_way"), 0.03, "diamond-open", _BLUE),
         ):
-            if len(times):
-                yield self._marks(label, np.asarray(times), height * top, symbol, colour)
+            if len(times := np.compress(np.greater_equal(times, since), times)):
+                yield self._marks(label, times, height * top, symbol, colour)
 
     def traffic(self) -> Figure | None:
         volume = self._bars(say("Vehicles in {minutes} min", minutes=self.panel.grid.step_minutes), "volume", "#a5d3db")
-        speed = self.series(_with_unit("speed"), self.values("speed"), INK, 1.5) | {"yaxis": "y2"}
+        speed = self._on_the_right("speed", INK)
         return self._small(say("Traffic"), [volume, speed], ".0f", {"rangemode": "tozero"})
 
     def weather(self) -> Figure | None:
         rain = self._bars(say("Rain, mm/h"), "rainfall", "#74b4ee", scale=60)
         wind = self.series(_with_unit("wind_speed"), self.values("wind_speed"), TEAL, 1.5)
-        right = [
-            self.series(_with_unit(name), self.values(name), colour, 1.5) | {"yaxis": "y2"}
-            for name, colour in (("temperature", ORANGE), ("humidity", "#a9b5be"))
-        ]
-        for trace in right:
-            trace["name"] = say("{series} (right)", series=trace["name"])
+        right = self._on_the_right("temperature", ORANGE), self._on_the_right("humidity", "#a9b5be")
         return self._small(say("Weather"), [rain, wind, *right], ".1f", {})
 
     def axis(self, stop: int | None = None) -> dict[str, object]:
@@ -130,6 +127,7 @@ class Timeline:
             "range": self.local(span),
             "tickformatstops": [{"dtickrange": apart, "value": form} for apart, form in forms],
             "tickangle": 0,
+            "ticklabelstandoff": 5,
             "hoverformat": "%Y-%m-%d" if self.point_minutes >= 1440 else "%Y-%m-%d %H:%M",
         }
 
@@ -143,7 +141,11 @@ class Timeline:
         size = 10 if len(times) < 30 else 5
         marker = {"symbol": symbol, "color": colour, "size": size, "line": {"width": size / 7, "color": colour}}
         points = {"name": name, "x": self.local(times), "y": [height] * len(times), "customdata": counts}
-        return points | {"mode": "markers", "marker": marker, "hovertemplate": "× %{customdata}"}
+        return points | {"mode": "markers", "marker": marker, "cliponaxis": False, "hovertemplate": "× %{customdata}"}
+
+    def _on_the_right(self, name: str, colour: str) -> Trace:
+        label = say("{series} (right)", series=_with_unit(name))
+        return self.series(label, self.values(name), colour, 1.5) | {"yaxis": "y2"}
 
     def _bars(self, label: str, name: str, colour: str, scale: float = 1) -> Trace:
         means = scale * self.mean(self.values(name))

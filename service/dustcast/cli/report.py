@@ -39,13 +39,11 @@ def report(
     from dustcast.core.progress import show_progress
     from dustcast.core.render.page import save
     from dustcast.core.words import speaking
-    from dustcast.settings.zones import zone_of
 
     for path in out or ():
         if path.suffix.lower() not in (".html", ".htm", ".xlsx") or path.is_dir():
             raise DustcastError(f"--out must name an .html or .xlsx file, not {path}")
-    zone = chosen_timezone(timezone or zone_of(runtime.settings, site or ()), runtime.settings)
-    request = MonthRequest(month, site or (), timezone and zone, standard)
+    request = MonthRequest(month, site or (), timezone and chosen_timezone(timezone, runtime.settings), standard)
     with speaking(language):
         with show_progress() as progress:
             findings = find(runtime, request, progress)

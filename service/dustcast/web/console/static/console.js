@@ -174,7 +174,11 @@ draw();
 tell(sessionStorage.told);
 delete sessionStorage.told;
 setInterval(() => document.hidden || refresh(), REFRESH_MS);
-setInterval(() => document.hidden || (document.querySelector("[data-waiting]") && refresh()), WAITING_MS);
+// A page that waits for something asks more often, but only after each answer, since a new request outdates the last.
+(async function wait() {
+  if (!document.hidden && document.querySelector("[data-waiting]")) await refresh();
+  setTimeout(wait, WAITING_MS);
+})();
 document.addEventListener("visibilitychange", () => {
   if (document.hidden) return;
   // What a sleeping tab shows is old, though nothing has failed.

@@ -1,7 +1,6 @@
 """The monthly report of a busy month, with the month before it stored too: python -m benchmarks.report"""
 
 import argparse
-import resource
 import subprocess
 import sys
 import tempfile
@@ -88,7 +87,7 @@ def measure(count, folder):
         began = time.perf_counter()
         subprocess.run([*command, "--out", out], cwd=folder, check=True, capture_output=True)
         seconds.append(time.perf_counter() - began)
-    return [count, *seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1000]
+    return [count, *seconds]
 
 
 def main(sites=(100, 10_000)):
@@ -96,7 +95,7 @@ def main(sites=(100, 10_000)):
     for count in sites:
         with tempfile.TemporaryDirectory() as folder:
             rows.append(measure(count, Path(folder)))
-    print_table(Table(["Sites", "Page, s", "Workbook, s", "Peak memory, MB"], rows, "The monthly report"))
+    print_table(Table(["Sites", "Page, s", "Workbook, s"], rows, "The monthly report"))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ kind: Kustomization
 resources: [api.yaml, worker.yaml, redis.yaml]
 images:
   - name: dustcast
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   - name: dustcast
     files: [dustcast.toml]

@@ -53,7 +53,7 @@ class PollutantChart:
         top = top_of(traces)
         if name == DYNAMIC_POLLUTANT and "dynamic" in self.settings.rules:
             traces.insert(0, self._dynamic(values, ahead))
-        present, end = timeline.local([now, grid.end(buckets[-1] + 1)])
+        present, end = timeline.local([now, float(grid.end(buckets[-1] + 1))])
         shade = {"type": "rect", "x0": present, "x1": end, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
         label = {"x": present, "y": 1, "yref": "paper", "text": say("now"), "showarrow": False}
         label["xanchor"] = "left" if len(ahead) > 1 else "right"

@@ -12,7 +12,9 @@ from dustcast.core.words.saying import catalogue_of
 from dustcast.planning import phrases
 from dustcast.planning.alert import Hold, Reason, Urgency
 from dustcast.planning.passes import Obstacle, PassState
+from dustcast.readings.meters import CAUSES
 from dustcast.settings.dispatch import Equipment
+from dustcast.web.console.code_words import REJECTIONS
 from dustcast_models import health
 
 each_language = pytest.mark.parametrize("language", [each for each in LANGUAGES if each != ENGLISH])
@@ -81,6 +83,7 @@ def test_placeholders_are_plain_names(in_code):
         (get_args(Equipment), phrases.EQUIPMENT),
         (get_args(PassState), phrases.PASS_STATES),
         (("silent", *health.FAULTS), phrases.FAULTS),
+        (CAUSES, REJECTIONS),
     ],
 )
 def test_every_code_has_words(codes, words):

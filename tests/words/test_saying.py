@@ -28,7 +28,7 @@ NOW = datetime(2027, 1, 2, 4, tzinfo=UTC).timestamp()
         (lambda: formats.clock(NOW, "Asia/Shanghai", NOW), "12:00", "12:00"),
         (lambda: formats.clock(NOW + 13 * 3600, "Asia/Shanghai", NOW), "Sun 01:00", "周日 01:00"),
         (lambda: formats.clock(NOW + 5 * 86_400, "UTC", NOW), "7 Jan 04:00", "1月7日 04:00"),
-        (lambda: formats.date_and_time(NOW, "UTC"), "2 Jan 2027 04:00", "2027年1月2日 04:00"),
+        (lambda: formats.day(datetime.fromtimestamp(NOW, UTC)), "2 Jan 2027", "2027年1月2日"),
         (lambda: formats.number(12345.6), "12,346", "12,346"),
         (lambda: formats.listed("abc"), "a, b and c", "a、b和c"),
         (lambda: formats.sentence("no"), "No.", "No。"),

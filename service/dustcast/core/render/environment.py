@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 
 from dustcast.core.words import formats, say, say_as, say_count, spoken
 
-_FORMATS = ("number", "percent", "duration", "day", "date_and_time", "listed", "series", "sentences", "sentence")
+_FORMATS = ("number", "percent", "duration", "day", "listed", "series", "sentences", "sentence")
 
 
 def environment(package: str, filters: Mapping[str, Callable[..., str]] | None = None) -> Environment:

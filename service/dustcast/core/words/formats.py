@@ -64,11 +64,6 @@ def day(when: date, parts: str = "yMMMd") -> str:
     return _day(when.year, when.month, when.day, parts, spoken())
 
 
-def date_and_time(moment: Moment, timezone: str) -> str:
-    local = _as_datetime(moment).astimezone(ZoneInfo(timezone))
-    return f"{day(local)} {local:%H:%M}"
-
-
 def listed(items: Iterable[str]) -> str:
     """As in "a, b and c"."""
     return format_list(list(items), locale=locale_of(spoken()))

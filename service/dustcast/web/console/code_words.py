@@ -3,11 +3,29 @@
 from collections.abc import Callable
 from functools import partial
 
-from dustcast.core.words import say_as
+from dustcast.core.words import say_as, translatable
 from dustcast.planning.fleet.plan import why_unrouted
 from dustcast.planning.messages import situation
-from dustcast.planning.phrases import EQUIPMENT, FAULTS, HOLDS, PASS_STATES, REASONS, URGENCIES, named
+from dustcast.planning.phrases import EQUIPMENT, HOLDS, REASONS, URGENCIES, named
 from dustcast.web.console.pass_marks import facts_of
+
+REJECTIONS = {
+    "bad_id": translatable("Bad id"),
+    "bad_time": translatable("Bad time"),
+    "too_old": translatable("Time too far back"),
+    "in_future": translatable("Time in the future"),
+    "not_a_number": translatable("Not a number"),
+    "out_of_range": translatable("Out of range"),
+    "likely_unit": translatable("Probably the wrong unit"),
+    "flagged": translatable("Flagged by the device"),
+    "disagreement": translatable("Values disagree"),
+    "unknown_field": translatable("Unknown field"),
+    "not_a_reading": translatable("Not a reading"),
+    "forbidden_site": translatable("Not allowed for the key"),
+    "too_many_sites": translatable("Too many sites"),
+    "too_many_readings": translatable("Too many readings"),
+    "retired_site": translatable("Retired site"),
+}
 
 
 def _aqi_category(name: str, standard: str) -> str:
@@ -20,9 +38,8 @@ FILTERS: dict[str, Callable[..., str]] = {
     "pass_facts": facts_of,
     "hold": partial(named, HOLDS),
     "reason": partial(named, REASONS),
-    "fault": partial(named, FAULTS),
     "equipment": partial(named, EQUIPMENT),
     "urgency": partial(named, URGENCIES),
-    "pass_state": partial(named, PASS_STATES),
+    "rejection": partial(named, REJECTIONS),
     "aqi_category": _aqi_category,
 }

@@ -45,12 +45,13 @@ def test_a_page_follows_the_browser_until_the_switch_is_used(visitor):
 
 
 def pages_from(console, *starts):
-    """Follows every link and every part that is loaded on request, once for each kind of address and each id."""
+    """Follows every link and every part that is loaded on request, once for each kind of address and each site."""
     waiting, seen = list(starts), set()
     while waiting:
         address = urlsplit(waiting.pop())
         query = parse_qs(address.query)
-        kind = (address.path, *sorted(query), *query.get("id", ()))
+        kind = (address.path, *sorted(query))
+        kind += tuple(query["id"]) if kind == ("/console/site", "id") else ()
         if kind in seen or "lang" in query or len(query) > 2 or address.path.startswith("/console/static/"):
             continue
         seen.add(kind)

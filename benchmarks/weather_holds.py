@@ -14,12 +14,12 @@ import pyarrow.parquet as pq
 from dustcast.buckets.history_panels import on_grid, panels_from_readings
 from dustcast.core.render.tables import Table, print_table
 from dustcast.forecasting.surroundings import surround
+from dustcast.forecasting.weather.files import read_weather_files
 from dustcast.planning.decision_points import NO_FORECASTS, gather_points
 from dustcast.planning.holds import ProposedPass, weather_holds
 from dustcast.planning.signals import Signals
 from dustcast.readings.files.options import ReadOptions
 from dustcast.settings.load import Settings
-from dustcast.weather.files import read_weather_files
 from dustcast_models.data.panel import Origins
 from dustcast_models.data.readings import conform
 from dustcast_models.data.weather import NO_WEATHER

@@ -18,11 +18,11 @@ import yaml
 from dustcast.server.app import create_app
 from dustcast.server.serve import listening
 from dustcast.store.private_redis import private_redis
+from tests.forecasting.weather.provider_mocks import Provider
 from tests.support.monitoring import DEPLOY, air, read_yaml, rules
 from tests.support.receiver import Receiver
 from tests.support.servers import Process, free_port, program
 from tests.support.service import FakeClock, eventually, runtime_for, serving
-from tests.weather.provider_mocks import Provider
 
 DASHBOARD = json.loads((DEPLOY / "grafana/dashboards/dustcast.json").read_text())
 VARIABLES = {"__rate_interval": "5m", "site": ".+", "target": "pm25", "lead": "360"}

@@ -1,7 +1,7 @@
 """Weather forecast rows."""
 
+from dustcast.forecasting.weather.rows import posted_rows
 from dustcast.settings.load import Settings
-from dustcast.weather.rows import posted_rows
 
 HOUR = 3600
 

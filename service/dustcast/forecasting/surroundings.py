@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from dustcast.forecasting.weather.cells import feeds_of
+from dustcast.forecasting.weather.rows import LONGEST_PERIOD_MINUTES
 from dustcast.settings.load import Settings
 from dustcast.store.weather import WeatherArchive
-from dustcast.weather.cells import feeds_of
-from dustcast.weather.rows import LONGEST_PERIOD_MINUTES
 from dustcast_models.data.arrays import Bools, Ints
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.grid import DAY

@@ -13,6 +13,8 @@ from dustcast.buckets.history import History
 from dustcast.buckets.history_panels import NoReadingsError, panels_from_history
 from dustcast.core.clock import Clock
 from dustcast.forecasting.surroundings import surround
+from dustcast.forecasting.weather.cells import cells_of
+from dustcast.forecasting.weather.past import fill_past
 from dustcast.settings.load import Settings
 from dustcast.store.announcements import Announcements, Watched
 from dustcast.store.db import REDIS_ERRORS, SHARDS, shard_of
@@ -20,8 +22,6 @@ from dustcast.store.log import Log
 from dustcast.store.model_records import Extent
 from dustcast.store.roster import Latest
 from dustcast.store.weather import WeatherArchive
-from dustcast.weather.cells import cells_of
-from dustcast.weather.past import fill_past
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.readings import seconds

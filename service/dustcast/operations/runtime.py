@@ -25,6 +25,7 @@ from dustcast.forecasting.live_surroundings import SurroundedPanels
 from dustcast.forecasting.serving_models import ServingModels
 from dustcast.forecasting.training import Trainer
 from dustcast.forecasting.training_history import TrainingHistory
+from dustcast.forecasting.weather.polling import Poller
 from dustcast.readings.intake import Intake
 from dustcast.settings.current import CurrentSettings
 from dustcast.settings.load import Settings
@@ -57,7 +58,6 @@ from dustcast.store.states import StateStore
 from dustcast.store.stats import Stats
 from dustcast.store.trucks import TruckStore
 from dustcast.store.weather import Polls, WeatherArchive
-from dustcast.weather.polling import Poller
 from dustcast_models.data.channels import Kind
 from dustcast_models.errors import DustcastError
 

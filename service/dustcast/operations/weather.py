@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 from dustcast.core.clock import utc
 from dustcast.core.render.json_values import json_numbers
 from dustcast.forecasting.surroundings import stored_weather
+from dustcast.forecasting.weather.rows import posted_rows
 from dustcast.operations.runtime import Runtime
 from dustcast.readings.faults import Receipt
-from dustcast.weather.rows import posted_rows
 
 _SHOWN_HOURS = 24
 

@@ -8,9 +8,9 @@ from dustcast.forecasting.live_surroundings import weather_coverage
 from dustcast.forecasting.scoring import score_forecast
 from dustcast.forecasting.serving_models import ServingModels
 from dustcast.forecasting.shard_forecast import ShardForecast, forecast_shard
+from dustcast.forecasting.weather.standing import COVERAGES
 from dustcast.operations.runtime import Runtime
 from dustcast.store.stats import Name
-from dustcast.weather.standing import COVERAGES
 
 
 def run_shard(runtime: Runtime, models: ServingModels, live: LivePanels, shard: int) -> Counter[str]:

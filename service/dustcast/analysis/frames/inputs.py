@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from dustcast.buckets.history_panels import on_grid, panels_from_readings
 from dustcast.forecasting.surroundings import surround
+from dustcast.forecasting.weather.files import read_weather_files
 from dustcast.readings.files.convert import convert_files
 from dustcast.readings.files.options import DateOrder, Decimal, ReadOptions, RepeatedHour, Stamps
 from dustcast.readings.files.reader import read_files
@@ -21,7 +22,6 @@ from dustcast.readings.files.site_table import read_site_table
 from dustcast.settings.edits import with_steps
 from dustcast.settings.load import Settings
 from dustcast.store.service_settings import command_settings
-from dustcast.weather.files import read_weather_files
 from dustcast_models.data.panel import Panel
 from dustcast_models.errors import DustcastError
 

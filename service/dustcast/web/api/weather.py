@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request
 
 from dustcast.core.identity import MAX_ID_LENGTH
+from dustcast.forecasting.weather.rows import FORECAST_CHANNELS, LONGEST_PERIOD_MINUTES
 from dustcast.operations.weather import SiteWeather, add_forecasts, weather_of
 from dustcast.readings.bodies import expand
 from dustcast.readings.faults import Receipt
 from dustcast.readings.parsing import MAX_BATCH, parse_json
 from dustcast.store.keys import Access
-from dustcast.weather.rows import FORECAST_CHANNELS, LONGEST_PERIOD_MINUTES
 from dustcast.web.api.context import KnownSite, needs
 from dustcast.web.api.readings import channel_schema
 from dustcast.web.api.sites import NO_SITE

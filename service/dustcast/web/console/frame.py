@@ -12,10 +12,10 @@ from dustcast.core.clock import CYCLE_SECONDS
 from dustcast.core.words import say, say_count
 from dustcast.core.words.formats import duration, series
 from dustcast.delivery.records import statuses
+from dustcast.forecasting.weather.providers import credited
+from dustcast.forecasting.weather.standing import WeatherStanding
 from dustcast.planning.passes import Pass
 from dustcast.store.damage import damaged_files
-from dustcast.weather.providers import credited
-from dustcast.weather.standing import WeatherStanding
 from dustcast.web.console.guard import allow_images
 from dustcast.web.console.page_request import SESSION_COOKIE, PageRequest, form_token, set_cookie
 from dustcast.web.console.rendering import render

@@ -13,6 +13,7 @@ from prometheus_client import REGISTRY, generate_latest
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
+from dustcast.forecasting.weather.standing import WeatherStanding
 from dustcast.operations.runtime import Runtime
 from dustcast.planning.alert import Action, AlertKind, EventType
 from dustcast.planning.fleet.positions import FRESH_SECONDS
@@ -21,7 +22,6 @@ from dustcast.planning.passes import PassState
 from dustcast.store.damage import damaged_files
 from dustcast.store.db import SHARDS
 from dustcast.store.roster import Latest
-from dustcast.weather.standing import WeatherStanding
 from dustcast.web.metrics import models
 from dustcast.web.metrics.series import counter, gauge, watched_sites
 from dustcast_models.data.channels import KINDS

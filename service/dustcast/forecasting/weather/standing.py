@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from dustcast.core.words import say, say_count
+from dustcast.forecasting.weather.polling import Poller
+from dustcast.forecasting.weather.providers import PROVIDERS
 from dustcast.store.stats import Stats
 from dustcast.store.weather import ProviderState
-from dustcast.weather.polling import Poller
-from dustcast.weather.providers import PROVIDERS
 
 COVERAGES = ("current", "lapsed")
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from dustcast.forecasting.weather.cells import Cell
+from dustcast.forecasting.weather.providers.adapter import CC_BY, Adapter, Hour, Question, address, number
 from dustcast.settings.weather import WeatherSettings
-from dustcast.weather.cells import Cell
-from dustcast.weather.providers.adapter import CC_BY, Adapter, Hour, Question, address, number
 
 # Its pressure is left out, because it is reduced to sea level.
 _INSTANT = {

@@ -12,8 +12,8 @@ from typing import Any
 import httpx
 
 from dustcast.core.outgoing import name_cause, open_client, seconds_until
+from dustcast.forecasting.weather.providers.adapter import Hour, Question
 from dustcast.settings.weather import WeatherSettings
-from dustcast.weather.providers.adapter import Hour, Question
 from dustcast_models.errors import DustcastError
 
 _REPLY_BYTES = 2**20

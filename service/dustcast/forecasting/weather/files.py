@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from dustcast.buckets.history import by_own_names
 from dustcast.core.clock import iso
+from dustcast.forecasting.weather.rows import FARTHEST_DAYS, FORECAST_CHANNELS, LONGEST_PERIOD_MINUTES
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.records import Column, read_records
 from dustcast.readings.files.vocabulary import ROLES
 from dustcast.settings.load import Settings
-from dustcast.weather.rows import FARTHEST_DAYS, FORECAST_CHANNELS, LONGEST_PERIOD_MINUTES
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.readings import floats, from_floats, seconds

@@ -13,16 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dustcast.core.clock import Clock, utc
+from dustcast.forecasting.weather.cells import Cell, cells_of
+from dustcast.forecasting.weather.fetching import ProviderError, fetch, provider_client
+from dustcast.forecasting.weather.providers import PROVIDERS
+from dustcast.forecasting.weather.providers.adapter import HOURS_AHEAD
+from dustcast.forecasting.weather.rows import provider_rows
 from dustcast.settings.load import Settings
 from dustcast.settings.weather import WeatherSettings
 from dustcast.store.leases import BusyError, Leases
 from dustcast.store.stats import Stats
 from dustcast.store.weather import CellPoll, Polls, ProviderState, WeatherArchive
-from dustcast.weather.cells import Cell, cells_of
-from dustcast.weather.fetching import ProviderError, fetch, provider_client
-from dustcast.weather.providers import PROVIDERS
-from dustcast.weather.providers.adapter import HOURS_AHEAD
-from dustcast.weather.rows import provider_rows
 from dustcast_models.data.grid import DAY
 from dustcast_models.errors import DustcastError
 

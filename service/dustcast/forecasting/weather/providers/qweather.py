@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from dustcast.forecasting.weather.cells import Cell
+from dustcast.forecasting.weather.providers.adapter import HOURS_AHEAD, Adapter, Hour, Question, address, number
 from dustcast.settings.weather import WeatherSettings
-from dustcast.weather.cells import Cell
-from dustcast.weather.providers.adapter import HOURS_AHEAD, Adapter, Hour, Question, address, number
 from dustcast_models.errors import DustcastError
 
 # Each field's place in an hour, and the scale to the field's unit.

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from pydantic import HttpUrl
 
+from dustcast.forecasting.weather.cells import Cell
 from dustcast.settings.weather import WeatherSettings
-from dustcast.weather.cells import Cell
 
 # Enough for a daily site's forecast, and to last through a day without the provider.
 HOURS_AHEAD = 36

@@ -7,14 +7,14 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import ValidationError
 
 from dustcast.forecasting.surroundings import stored_weather
+from dustcast.forecasting.weather.cells import Cell
+from dustcast.forecasting.weather.providers import open_meteo
+from dustcast.forecasting.weather.standing import WeatherStanding
 from dustcast.settings.weather import WeatherSettings
 from dustcast.store.db import global_key
-from dustcast.weather.cells import Cell
-from dustcast.weather.providers import open_meteo
-from dustcast.weather.standing import WeatherStanding
 from dustcast_models.simulation import District
+from tests.forecasting.weather.provider_mocks import DAY, HOUR
 from tests.support.service import NOON
-from tests.weather.provider_mocks import DAY, HOUR
 
 ACCOUNTS = {"open-meteo": {}, "met-norway": {"contact": "it@example.org"}, "qweather": {"api_key": "the-secret"}}
 SITES = {

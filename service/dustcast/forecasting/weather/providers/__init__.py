@@ -1,8 +1,8 @@
 """The table of weather providers. A new one is a module with an ADAPTER, listed here and in ProviderName."""
 
+from dustcast.forecasting.weather.providers import met_norway, open_meteo, qweather
+from dustcast.forecasting.weather.providers.adapter import Adapter
 from dustcast.settings.weather import ProviderName, WeatherSettings
-from dustcast.weather.providers import met_norway, open_meteo, qweather
-from dustcast.weather.providers.adapter import Adapter
 
 PROVIDERS: dict[ProviderName, Adapter] = {
     "open-meteo": open_meteo.ADAPTER,

@@ -1,8 +1,8 @@
 import pytest
 
-from dustcast.weather import past, polling
+from dustcast.forecasting.weather import past, polling
+from tests.forecasting.weather.provider_mocks import Provider
 from tests.support.service import FakeClock
-from tests.weather.provider_mocks import Provider
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import HttpUrl
 
 from dustcast.core.clock import utc
+from dustcast.forecasting.weather.cells import Cell
+from dustcast.forecasting.weather.providers.adapter import CC_BY, HOURS_AHEAD, Adapter, Hour, Question, address, number
 from dustcast.settings.weather import WeatherSettings
-from dustcast.weather.cells import Cell
-from dustcast.weather.providers.adapter import CC_BY, HOURS_AHEAD, Adapter, Hour, Question, address, number
 
 PAST_BEGINS = 1_704_067_200  # 2024-01-01
 # A longer span counts as more than one request.

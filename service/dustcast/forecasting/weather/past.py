@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dustcast.forecasting.weather.cells import Cell
+from dustcast.forecasting.weather.fetching import ProviderError, fetch, provider_client
+from dustcast.forecasting.weather.polling import GAP_SECONDS
+from dustcast.forecasting.weather.providers import open_meteo
+from dustcast.forecasting.weather.rows import provider_rows
 from dustcast.settings.weather import WeatherSettings
 from dustcast.store.weather import WeatherArchive
-from dustcast.weather.cells import Cell
-from dustcast.weather.fetching import ProviderError, fetch, provider_client
-from dustcast.weather.polling import GAP_SECONDS
-from dustcast.weather.providers import open_meteo
-from dustcast.weather.rows import provider_rows
 from dustcast_models.data.arrays import Ints
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.readings import from_seconds, seconds

@@ -187,8 +187,7 @@ def test_training_reads_a_bounded_sample(runtime, monkeypatch):
     assert all(int(site[5:]) % 2 == 0 for site in panel.sites), "sites that still report come first"
 
 
-def test_two_workers_make_one_run_in_a_process_that_can_be_stopped(make_runtime, registry, monkeypatch):
-    monkeypatch.setattr(keeping, "_LOOK_SECONDS", 0.2)
+def test_two_workers_make_one_run_in_a_process_that_can_be_stopped(make_runtime, registry):
     runtime, stop = make_runtime(model={"name": "moving-average"}), threading.Event()
     live(runtime, -8, 0)
     with ExitStack() as stack:

@@ -1,5 +1,6 @@
 """The cost of each kind of body and of site settings, beside plain JSON: python -m benchmarks.bodies"""
 
+import gc
 import gzip
 import json
 import time
@@ -37,23 +38,34 @@ def bodies(count):
     }
 
 
-def microseconds(count, body, headers, defaults):
-    """Of CPU time a reading, to parse, check and pack it: the best of five."""
+def timer(count, body, headers, defaults):
+    """Gives the microseconds of CPU time a reading, to parse, check and pack it."""
     runtime = Runtime(Settings(data_dir=Path("unused"), defaults=defaults))
-    admission = SiteAdmission(runtime.roster, runtime.current)
-    times, rounds = [], max(5000 // count, 1)
-    for _ in range(5):
+    admission, rounds = SiteAdmission(runtime.roster, runtime.current), max(2000 // count, 1)
+
+    def microseconds():
         began = time.process_time()
         for _ in range(rounds):
             batch = Batch("air", admission, admission.account(ADMIN), NOW)
             batch.add(parse_readings("air", body, headers, 2**23), None)
-        times.append(time.process_time() - began)
+        seconds = time.process_time() - began
         assert sum(len(entry.rows) for entry in batch.entries.values()) == count
-    return min(times) / count / rounds * 1e6
+        return seconds / count / rounds * 1e6
+
+    return microseconds
 
 
-def main(counts=(2, 10_000)):
-    costs = [{name: microseconds(count, *case) for name, case in bodies(count).items()} for count in counts]
+def best_costs(count):
+    """The kinds take turns, so that a slow spell of the machine falls on all of them."""
+    timers = {name: timer(count, *case) for name, case in bodies(count).items()}
+    turns = [{name: each() for name, each in timers.items()} for _ in range(15)]
+    return {name: min(turn[name] for turn in turns) for name in timers}
+
+
+def main(counts=(2, 500, 10_000)):
+    # As the service does.
+    gc.freeze()
+    costs = [best_costs(count) for count in counts]
     rows = [[name, *(part for own in costs for part in (own[name], own[name] / own["JSON"]))] for name in costs[0]]
     columns = [title for count in counts for title in (f"µs, of {count:,}", "× JSON")]
     print_table(Table(["Body", *columns], rows, "CPU time a reading"))

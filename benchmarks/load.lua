@@ -1,6 +1,6 @@
--- Posts the bodies in a file, in turn. Each pass over them is a minute later, so no reading is sent twice.
--- Arguments: the file, the first time, and the milliseconds that each connection waits between requests.
-local bodies, start, sent, pause = {}, 0, 0, 0
+-- Posts the bodies in a file, in turn. Each pass over them is a step later, so no reading is sent twice.
+-- Arguments: the file, the first time, the milliseconds that each connection waits between requests, and the step.
+local bodies, start, sent, pause, step = {}, 0, 0, 0, 0
 
 function init(args)
   local file = assert(io.open(args[1], "rb"))
@@ -9,7 +9,7 @@ function init(args)
     for part in (body .. "@"):gmatch("([^@]*)@") do parts[#parts + 1] = part end
     bodies[#bodies + 1] = parts
   end
-  start, pause = tonumber(args[2]), tonumber(args[3])
+  start, pause, step = tonumber(args[2]), tonumber(args[3]), tonumber(args[4])
   if pause == 0 then delay = nil end
 end
 
@@ -18,7 +18,7 @@ function delay()
 end
 
 function request()
-  local time = string.format("%d", start + 60 * math.floor(sent / #bodies))
+  local time = string.format("%d", start + step * math.floor(sent / #bodies))
   local body = table.concat(bodies[sent % #bodies + 1], time)
   sent = sent + 1
   return wrk.format("POST", nil, nil, body)

@@ -38,13 +38,14 @@ def as_lines(readings):
     return "\n".join(f"air,site={site} {own} @" for (site, _), own in zip(readings, fields, strict=True))
 
 
-def start_load(url, folder, encode, readings, batch, start, seconds, connections=32, pause_ms=0):
+def start_load(url, folder, encode, readings, batch, start, seconds, connections=32, pause_ms=0, step_seconds=60):
     bodies = folder / "bodies"
     bodies.write_text("\x1e".join(encode(readings[at : at + batch]) for at in range(0, len(readings), batch)))
     command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "60s"]
     command += ["-H", f"Authorization: Bearer {ADMIN_KEY}", "-s", str(Path(__file__).with_suffix(".lua"))]
     command += ["-H", "Content-Type: application/json"] if encode is as_json else []
-    return subprocess.Popen([*command, url, "--", bodies, str(start), str(pause_ms)], stdout=subprocess.PIPE, text=True)
+    command += [url, "--", bodies, *map(str, (start, pause_ms, step_seconds))]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
 
 def finish_load(wrk):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cycle import DISTRICT, config_of, copied
+from benchmarks.country import DISTRICT, config_of, copied
 from benchmarks.panels import buckets_of
 from dustcast.buckets.checkpoints import SmoothingCheckpoint
 from dustcast.core.clock import utc

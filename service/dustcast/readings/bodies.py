@@ -132,8 +132,10 @@ def _csv_readings(kind: Kind, body: bytes) -> Sequence[object]:
     first, *lines = _lines(body, MAX_BATCH + 1) or [b""]
     header = _header(first)
     if (as_json := _as_json(header, lines)) is not None:
+        if checked := _checked(kind, as_json):
+            return checked
         with suppress(ValueError):
-            return _checked(kind, as_json) or msgspec.json.decode(as_json)
+            return msgspec.json.decode(as_json, type=list[object])
     return list(_line_by_line(header, lines))
 
 

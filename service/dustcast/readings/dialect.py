@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import astuple
 
 from dustcast.core.units import Conversion, conversion
-from dustcast.readings.parsing import MAX_FIELDS, reading_struct
+from dustcast.readings.parsing import nested_struct, reading_struct
 from dustcast.readings.paths import flatten, ways_to
 from dustcast.settings.devices import IDENTITY_FIELDS, DeviceRules
 from dustcast_models.data.channels import CHANNELS, FIELDS, KINDS, Kind
@@ -29,6 +30,16 @@ class Translated(dict[str, Any]):
         self.units = units
 
 
+class _Layout(NamedTuple):
+    """`nested` is `struct` with objects, and `unnest` gives its fields in order. `stop` is the end of the channels."""
+
+    struct: Any
+    nested: Any
+    unnest: Callable[[Any], tuple[Any, ...]]
+    stop: int
+    conversions: list[tuple[Any, ...]]
+
+
 class Dialect:
     """`read` takes a reading with nothing wrong, quickly. `translate` takes any, so that each fault can be named."""
 
@@ -37,23 +48,26 @@ class Dialect:
         self.units = {channel: conversion(channel, unit) for channel, unit in units}
         self.wanted = ways_to(theirs for _, theirs in fields)
         self._names, self._ignored = {theirs: ours for ours, theirs in fields}, frozenset(ignored)
-        self._objects = {theirs.partition(".")[0] for theirs in self._names if "." in theirs}
+        paths = (theirs for theirs in self._names if "." in theirs and not _ODD_NAME.search(theirs))
+        self._objects = {path.partition(".")[0] for path in paths}
         self._keeps_our_names = self._ignored.union(self._names).isdisjoint((*IDENTITY_FIELDS, *CHANNELS))
         self._layouts = {kind: self._layout(kind, cumulative) for kind in KINDS}
 
     def read(self, kind: Kind, reading: Any) -> tuple[Any, Any, list[float]] | None:
         """The time, lane and values of a checked struct or of a plain object. None if anything is amiss."""
-        struct, stop, conversions = self._layouts[kind]
+        struct, nested, unnest, stop, conversions = self._layouts[kind]
         if type(reading) is dict:
-            if self._objects:
-                reading = self._one_level_up(reading)
             try:
-                reading = msgspec.convert(reading, struct, strict=False)
+                if self._objects and not self._objects.isdisjoint(reading):
+                    parts = unnest(msgspec.convert(reading, nested, strict=False))
+                else:
+                    parts = astuple(msgspec.convert(reading, struct, strict=False))
             except ValueError:
                 return None
         elif not self._keeps_our_names or type(reading) is Translated:
             return None
-        parts = astuple(reading)
+        else:
+            parts = astuple(reading)
         values = [*parts[3:stop]]
         for position, scale, offset, low, high in conversions:
             if (value := values[position]) is not None:
@@ -74,16 +88,7 @@ class Dialect:
         """Only the fields that the site gives a name for."""
         return {ours: flat[theirs] for theirs, ours in self._names.items() if theirs in flat}
 
-    def _one_level_up(self, reading: dict[str, Any]) -> dict[str, Any]:
-        """As `flatten` would give it, in the usual case that the objects which `fields` reaches into hold no others."""
-        flat = reading.copy()
-        for name in self._objects:
-            if type(flat.get(name)) is dict and len(flat[name]) <= MAX_FIELDS:
-                for inner, value in flat.pop(name).items():
-                    flat[f"{name}.{inner}"] = value
-        return flat
-
-    def _layout(self, kind: Kind, cumulative: tuple[str, ...]) -> tuple[Any, int, list[tuple[Any, ...]]]:
+    def _layout(self, kind: Kind, cumulative: tuple[str, ...]) -> _Layout:
         ours = ("time", "lane", *FIELDS[kind])
         named = {own: theirs for theirs, own in self._names.items() if own in ours and not _ODD_NAME.search(theirs)}
         # Where one of our names means something else, its field gets a name that nothing is sent under.
@@ -96,7 +101,8 @@ class Dialect:
                 conversions.append((position, *self.units.get(name, Conversion()), CHANNELS[name].low, high))
         others = sorted(name for name in dropped if not _ODD_NAME.search(name))
         struct = reading_struct(kind, unused | named, {*self.units, *cumulative}, others)
-        return struct, len(IDENTITY_FIELDS) + len(FIELDS[kind]), conversions
+        nested, places = nested_struct(struct, self._objects)
+        return _Layout(struct, nested, attrgetter(*places), len(IDENTITY_FIELDS) + len(FIELDS[kind]), conversions)
 
 
 _shared = lru_cache(maxsize=4096)(Dialect)

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
@@ -41,6 +42,27 @@ def reading_struct(
     spare = {f"other_{number}": name for number, name in enumerate(others)}
     fields += [(name, Any, None) for name in spare]
     return msgspec.defstruct(kind, fields, rename={**(names or {}), **spare}, forbid_unknown_fields=True, gc=False)
+
+
+def nested_struct(flat: Any, objects: Collection[str]) -> tuple[Any, list[str]]:
+    """Like a `reading_struct`, with the fields that are called `object.name` inside those `objects`.
+
+    Also gives where each of the flat one's fields went, as a dotted attribute.
+    """
+    holders = {name: f"object_{number}" for number, name in enumerate(objects)}
+    members: dict[str, list[Any]] = {holder: [] for holder in ("", *holders.values())}
+    places = []
+    for field in msgspec.structs.fields(flat):
+        outer, dot, inner = field.encode_name.partition(".")
+        holder = holders.get(outer, "") if dot else ""
+        name = inner if holder else f"{outer} (unused)" if outer in holders else field.encode_name
+        members[holder].append((field.name, field.type, msgspec.field(default=field.default, name=name)))
+        places.append(f"{holder}.{field.name}".lstrip("."))
+    define = partial(msgspec.defstruct, flat.__name__, forbid_unknown_fields=True, frozen=True, gc=False)
+    for name, holder in holders.items():
+        inside = define(members[holder])
+        members[""].append((holder, inside, msgspec.field(default=inside(), name=name)))
+    return define(members[""]), places
 
 
 STRUCTS = {kind: reading_struct(kind) for kind in KINDS}

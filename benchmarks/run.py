@@ -1,21 +1,29 @@
 """The service beside its peers, all on loopback: python -m benchmarks.run"""
 
-import argparse
 import sys
 
-from benchmarks import forecast_speed, ingest, interfaces
+from benchmarks import cycle, forecast_speed, ingest, interfaces
+
+COMPARED_SITES = 10_000
 
 
-def main(nhits_python, seconds):
-    ingest.main(seconds)
-    nhits = forecast_speed.main(nhits_python=nhits_python)
-    cycles = interfaces.main((100, 1000, 10_000))
-    if nhits:
-        print(f"A whole cycle for 10,000 sites takes {cycles[10_000].seconds / nhits:.2f}× the NHITS call alone")
+def main(nhits_python, seconds, **options):
+    if seconds:
+        ingest.main(seconds)
+    nhits = forecast_speed.main(COMPARED_SITES, nhits_python)
+    cycles, timings = interfaces.main(**options)
+    if COMPARED_SITES in cycles:
+        whole = cycles[COMPARED_SITES].seconds
+        if nhits:
+            print(f"A whole cycle for {COMPARED_SITES:,} sites takes {whole / nhits:.2f}× the NHITS call alone")
+        for name, taken in timings[COMPARED_SITES].items():
+            if name.startswith("dustcast report"):
+                print(f"The report takes {taken / whole:.2f}× that cycle")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = cycle.parser_of(__doc__, [100, COMPARED_SITES])
     parser.add_argument("--nhits-python", default=sys.executable, help="an interpreter that has neuralforecast")
-    parser.add_argument("--seconds", type=int, default=30, help="of each ingest load")
+    parser.add_argument("--seconds", type=int, default=10, help="of each ingest load; 0 leaves ingest out")
+    parser.add_argument("--skip", help="a regular expression for the interfaces that are not to be timed")
     main(**vars(parser.parse_args()))

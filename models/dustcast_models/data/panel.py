@@ -1,6 +1,6 @@
 """Buckets of many sites as dense arrays, which is what models and dispatch rules work on."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol, Self
@@ -138,6 +138,10 @@ class Panel:
             lacking = self.length - held.shape[1]
             values[name] = held[:, max(start - lacking, 0) : max(stop - lacking, 0)]
         return replace(self, first=self.first + start, length=max(stop - start, 0), values=values)
+
+    def only(self, names: Collection[str]) -> Self:
+        """Without the other channels."""
+        return replace(self, values={name: held for name, held in self.values.items() if name in names})
 
     def before(self, time: float) -> Self:
         """The buckets that had ended by `time`."""

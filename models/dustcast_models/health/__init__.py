@@ -9,7 +9,7 @@ from dustcast_models.data.arrays import Bools, Ints
 from dustcast_models.data.channels import CHANNELS, POLLUTANTS
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.reading_flags import PARTICLES
-from dustcast_models.health.extremes import extremes
+from dustcast_models.health.extremes import extremes, suspects
 from dustcast_models.health.jumps import jumps, off_scale
 from dustcast_models.health.lanes import partial_traffic
 from dustcast_models.health.past import value_at_latest
@@ -61,6 +61,11 @@ def clean(panel: Panel) -> Panel:
     return replace(panel, values=values)
 
 
+def clean_pollutants(panel: Panel, names: Iterable[str]) -> Panel:
+    """As `clean` gives these, at the cost of only what they are judged by."""
+    return clean(panel.only({*names, *PARTICLES, "marks"}))
+
+
 def humidity_stuck(panel: Panel) -> Bools:
     """[sites, steps]: where humidity has not moved for half a day, and so says nothing of fog."""
     if "humidity" not in panel.values:
@@ -100,8 +105,8 @@ def _findings(panel: Panel, channels: Iterable[str]) -> Iterator[tuple[str, str,
     for name in present.difference(PARTICLES):
         yield name, "saturated", every, off_scale(name, panel.values[name])
         yield name, "spike", every, jumps(name, panel.values[name], panel.grid)
-    if particles := present.intersection(PARTICLES):
-        rows, found = extremes(panel)
+    if (particles := present.intersection(PARTICLES)) and len(rows := suspects(panel)):
+        found = extremes(panel, rows)
         yield from ((name, kind, rows, mask) for name in particles for kind, mask in found[name].items())
 
 

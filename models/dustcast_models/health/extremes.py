@@ -16,24 +16,22 @@ _SETTLED = 100
 # By step: how much of a ceiling the bucket before must have reached. The air gets further in a longer step.
 _CLIMB_SHARE = {15: 0.4, 60: 0.25, 1440: 0.25}
 _LONGEST_STORM_MINUTES = 12 * 60
+_GATES = {"pm25": _FINE_UNSEEN_LEVEL, "pm10": LOWEST_CEILING, "tsp": LOWEST_CEILING, "marks": Mark.SPIKE.value}
 
 Found = dict[str, dict[str, Bools]]
 
 
-def extremes(panel: Panel) -> tuple[Ints, Found]:
-    """The few rows that need a close look, and for those, `saturated` and `spike` by pollutant."""
-    gates = {"pm25": _FINE_UNSEEN_LEVEL, "pm10": LOWEST_CEILING, "tsp": LOWEST_CEILING, "marks": Mark.SPIKE.value}
+def suspects(panel: Panel) -> Ints:
+    """The few rows that need a close look."""
     suspect = np.zeros(len(panel.sites), dtype=bool)
-    for name in gates.keys() & panel.values.keys():
-        suspect |= row_maximum(panel.values[name]) >= gates[name]
-    rows = np.flatnonzero(suspect)
-    few = Panel(
-        tuple(panel.sites[row] for row in rows),
-        panel.grid,
-        panel.first,
-        panel.length,
-        {name: panel.values[name][rows] for name in gates.keys() & panel.values.keys()},
-    )
+    for name in _GATES.keys() & panel.values.keys():
+        suspect |= row_maximum(panel.values[name]) >= _GATES[name]
+    return np.flatnonzero(suspect)
+
+
+def extremes(panel: Panel, rows: Ints) -> Found:
+    """For those rows, `saturated` and `spike` by pollutant."""
+    few = panel.only(_GATES).take(rows)
     marks, values = few.channel("marks"), {name: few.channel(name) for name in PARTICLES}
     spikes = {name: leapt | has_mark(marks, Mark.SPIKE, name) for name, leapt in _leaps(values).items()}
     pinned = {name: _pinned(name, values[name], marks, spikes[name], panel.grid.step_minutes) for name in PARTICLES}
@@ -46,7 +44,7 @@ def extremes(panel: Panel) -> tuple[Ints, Found]:
         jumpy = has_mark(marks[failed], Mark.JUMPY, name)
         saturated[failed] |= _unsettled(values[name][failed], saturated[failed], jumpy, panel.grid.step_minutes)
         found[name] = {"saturated": saturated, "spike": spikes[name] & ~saturated}
-    return rows, found
+    return found
 
 
 def _pinned(name: str, values: Floats, marks: Floats, spikes: Bools, step_minutes: int) -> Bools:

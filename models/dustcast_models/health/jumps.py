@@ -16,8 +16,9 @@ _DOUBT_HOURS, _USUAL_HOURS = 8, 12
 
 def off_scale(name: str, values: Floats) -> Bools:
     found: Bools = values >= min(_BEYOND_AIR.get(name, np.inf), _ERROR_VALUES[0])
-    high = values[found]
-    found[found] = (high >= _BEYOND_AIR.get(name, np.inf)) | np.isin(high, _ERROR_VALUES)
+    if found.any():
+        high = values[found]
+        found[found] = (high >= _BEYOND_AIR.get(name, np.inf)) | np.isin(high, _ERROR_VALUES)
     return found
 
 
@@ -27,8 +28,10 @@ def jumps(name: str, values: Floats, grid: Grid) -> Bools:
     if name not in _PACE or not per_hour:
         return found
     pace = _PACE[name]
-    rows = np.flatnonzero(row_maximum(values) + row_maximum(-values) > pace)
+    rows = np.flatnonzero(row_maximum(values) - np.fmin.reduce(values, axis=1, initial=np.inf) > pace)
     rows = rows[_may_jump(values[rows], pace * (1 + 1 / per_hour))]
+    if not len(rows):
+        return found
     values = values[rows]
     values[off_scale(name, values)] = np.nan
     known = ~np.isnan(values)

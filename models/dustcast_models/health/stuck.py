@@ -98,6 +98,8 @@ def _unchanged(values: Floats, grid: Grid, floor: float, frozen_hours: int, stea
         return found
     frozen = max(frozen_hours * per_hour, _FEWEST_BUCKETS)
     rows = np.flatnonzero(_has_flat_block(values, frozen // 2, floor))
+    if not len(rows):
+        return found
     values = values[rows]
     known, previous = ~np.isnan(values), _previous(values, per_hour)
     moved = known & ~np.isnan(previous) & (values != previous)
@@ -109,6 +111,8 @@ def _unchanged(values: Floats, grid: Grid, floor: float, frozen_hours: int, stea
 def _dead(values: Floats, grid: Grid) -> Bools:
     found, per_hour = np.zeros(values.shape, dtype=bool), 60 // grid.step_minutes
     rows = np.flatnonzero((values == 0).any(axis=1))
+    if not len(rows):
+        return found
     values = values[rows]
     zero = values == 0
     falls = zero & (_previous(values, per_hour) != 0)

@@ -40,9 +40,9 @@ def share_of(panel: Panel, targets: Sequence[str], steps: int | None = None) -> 
     steps = panel.length if steps is None else min(steps, panel.length)
     if not hour or not steps:
         return replace(panel.between(0, 0), values={})
-    read = {name: panel.values[name] for name in panel.values.keys() & {*targets, *_ALSO_READ}}
+    read = panel.only({*targets, *_ALSO_READ})
     # Sensor health judges each bucket by the day before it.
-    cleaned = health.clean(replace(panel, values=read).between(panel.length - steps - 2 * day - 2 * hour, panel.length))
+    cleaned = health.clean(read.between(panel.length - steps - 2 * day - 2 * hour, panel.length))
     values: dict[str, Floats] = {}
     for target in (target for target in targets if target in panel.values):
         level = np.log(_running_mean(cleaned.recent(target, steps + day + hour).clip(0), hour) + _offset(target))

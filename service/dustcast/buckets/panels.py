@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from dustcast.buckets.history import History
 from dustcast.settings.load import Settings
 from dustcast.store.db import by_shard
-from dustcast.store.windows import Windows, split_by_grid
+from dustcast.store.windows import AIR_COLUMNS, Windows, split_by_grid
 from dustcast_models.data.fusion import TRAFFIC_COLUMNS, WEATHER_COLUMNS, fuse
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import LOOKBACK, Panel
@@ -74,8 +74,12 @@ class LivePanels:
         self._windows, self.settings, self.now = windows, settings, now
         self._feeding: dict[int, list[Panel]] = {}
 
-    def of(self, shard: int, *, long: bool = True) -> list[Panel]:
-        return self._fed(self._windows.read(shard, self.now, long=long))
+    def of(self, shard: int) -> list[Panel]:
+        return self._fed(self._windows.read(shard, self.now))
+
+    def air_of(self, shard: int) -> list[Panel]:
+        """The last two days of the pollutants and the wind."""
+        return self._fed(self._windows.read(shard, self.now, long=False, only=AIR_COLUMNS))
 
     def without_air(self, sites: tuple[str, ...]) -> Panel:
         """The last day of sites that measure nothing themselves, with what others feed them."""

@@ -39,15 +39,16 @@ class SurroundedPanels(LivePanels):
     def share(self, shard: int) -> None:
         """Sites under maintenance tell their neighbours nothing."""
         shares = []
-        for panel in super().of(shard, long=False):
+        for panel in self.air_of(shard):
             working = [not self.settings.site(site).maintenance for site in panel.sites]
-            telling = panel.take(np.flatnonzero((panel.last_measured(POLLUTANTS) >= 0) & working))
+            rows = np.flatnonzero((panel.last_measured(POLLUTANTS) >= 0) & working)
+            telling = panel if len(rows) == len(panel.sites) else panel.take(rows)
             if telling.sites:
                 shares.append(share_of(telling, shared_targets(self.settings, [panel]), LIVE_STEPS))
         self._shares.put(shard, shares)
 
-    def of(self, shard: int, *, long: bool = True) -> list[Panel]:
-        return [self.around(panel) for panel in super().of(shard, long=long)]
+    def of(self, shard: int) -> list[Panel]:
+        return [self.around(panel) for panel in super().of(shard)]
 
     def without_air(self, sites: tuple[str, ...]) -> Panel:
         return self.around(super().without_air(sites))

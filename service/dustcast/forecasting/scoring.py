@@ -1,6 +1,5 @@
 """The part of a cycle that scores earlier forecasts against what has now been measured."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -45,9 +44,7 @@ class _Cleaned:
         """The end of the panel, rightly cleaned from `column` on."""
         start = max(column - self.panel.grid.steps_per_day, 0)
         if self._tail.length < self.panel.length - start:
-            tail = self.panel.between(start - 8, self.panel.length)
-            values = {name: held for name, held in tail.values.items() if name != "lanes"}
-            self._tail = health.clean(replace(tail, values=values))
+            self._tail = health.clean_pollutants(self.panel.between(start - 8, self.panel.length), POLLUTANTS)
         return self._tail
 
 

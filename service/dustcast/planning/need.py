@@ -13,6 +13,7 @@ from dustcast.planning.sensors import Sensor
 from dustcast.settings.site import SiteSettings
 from dustcast_models import health
 from dustcast_models.data.arrays import Floats, Ints
+from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.panel import Panel
 from dustcast_models.modelling.distribution import exceedance, log_offset
 from dustcast_models.modelling.neighbours import neighbours_level
@@ -30,6 +31,7 @@ _LEVELS = np.r_[np.float32(1), (_EDGES[:-1] + _EDGES[1:]) / 2]
 # with the site's usual excess, which tells how large its episodes are.
 _ONSET_CREDIT, _ONSET_HOURS = 1, 2
 _USUAL_DAYS = 14
+_AIR = (*POLLUTANTS, "marks")
 # After very steady readings, a forecast can be surer than any sensor is. This is on the log scale.
 _LEAST_SPREAD = np.float32(0.1)
 # With no forecast the latest level is taken to persist, with these as its three quantiles.
@@ -62,8 +64,9 @@ def find_needs(
 
 def measured_excess(panel: Panel, rules: Sequence[SiteSettings]) -> Floats:
     """[sites, steps]: how far each bucket is over a fixed threshold, in multiples of it. Faulty values have none."""
-    cleaned, ratios = health.clean(panel), np.ones((len(rules), panel.length), dtype=np.float32)
-    for name in {name for site in rules for name in site.fixed_threshold if name in panel.values}:
+    watched = {name for site in rules for name in site.fixed_threshold if name in panel.values}
+    cleaned, ratios = health.clean_pollutants(panel, watched), np.ones((len(rules), panel.length), dtype=np.float32)
+    for name in watched:
         limits = np.array([[site.fixed_threshold.get(name, np.nan)] for site in rules], dtype=np.float32)
         ratios = np.fmax(ratios, cleaned.channel(name) / limits)
     return np.minimum(ratios - 1, MOST_EXCESS)
@@ -74,7 +77,7 @@ def _usual_excess(points: DecisionPoints, moments: Ints) -> Floats:
     sites, rows = np.unique(points.at.rows[moments], return_inverse=True)
     span, ends = _USUAL_DAYS * points.panel.grid.steps_per_day, points.earlier.length + points.at.columns[moments] + 1
     first = max(int(ends.min()) - span, 0)
-    past = points.whole.between(first, int(ends.max())).take(sites)
+    past = points.whole.only(_AIR).between(first, int(ends.max())).take(sites)
     so_far = np.pad(measured_excess(past, [points.rules[row] for row in sites]).cumsum(axis=1), ((0, 0), (1, 0)))
     return np.asarray((so_far[rows, ends - first] - so_far[rows, np.maximum(ends - first - span, 0)]) / span)
 

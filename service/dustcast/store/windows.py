@@ -1,11 +1,11 @@
 """The recent buckets that a cycle needs, packed in Redis. They can always be rebuilt from the archive.
 
-A shard is one hash. For each grid and bucket it has a float32 block [columns, sites]: a `wide` one with every column
-that the shard's sites measure, for the last two days, and a `long` one with the forecast targets for a fortnight. A
-cycle rewrites only the newest.
+A shard is one hash. For each grid and bucket it has float32 blocks [columns, sites]. The `long` one has the forecast
+targets, for a fortnight. The other columns that the shard's sites measure are kept for two days: the air and the wind
+in a `wide` block, which is all that most readers need, and the `rest` apart. A cycle rewrites only the newest.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -18,13 +18,16 @@ from dustcast.store.damage import note_damaged_record
 from dustcast.store.db import Database, shard_key
 from dustcast.store.leases import require_leases
 from dustcast_models.data.arrays import Floats
+from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import LOOKBACK, Panel
 from dustcast_models.data.readings import floats, seconds
 from dustcast_models.data.smoothing import BUCKET_COLUMNS
 
+AIR_COLUMNS = (*POLLUTANTS, "marks", "air_count", "wind_speed", "wind_direction")
 # A site's origin may lag the present by up to six hours.
 _LAG_STEPS = 26
+_STRIP = 128
 # Those of a layout that names none, as release 0.1 wrote them.
 _FIRST_COLUMNS = (
     *("pm25", "pm10", "no2", "so2", "o3", "co", "temperature", "humidity", "pressure", "wind_speed", "wind_direction"),
@@ -38,22 +41,37 @@ class DamagedWindowsError(Unavailable):
 
 
 class Layout(BaseModel):
-    """`sites` gives, for each grid, the order of sites in its blocks. A block may stop short of the newer ones."""
+    """`sites` gives, for each grid, the order of sites in its blocks. A block may stop short of the newer ones.
+
+    `wide` and `rest` are the columns of those blocks. Release 0.1 had all of `columns` in the wide one.
+    """
 
     generation: int = 0
     written_at: float = 0
     targets: tuple[str, ...] = ()
     columns: tuple[str, ...] = _FIRST_COLUMNS
+    wide: tuple[str, ...] | None = None
+    rest: tuple[str, ...] = ()
     sites: dict[str, list[str]] = {}
+
+    @classmethod
+    def for_buckets(cls, buckets: pa.Table, settings: Settings) -> "Layout":
+        columns = _filled_columns(buckets)
+        targets = settings.model.targets_for(columns)
+        wide = tuple(name for name in columns if name in AIR_COLUMNS and name not in (*targets, "marks"))
+        rest = tuple(name for name in columns if name not in AIR_COLUMNS and name not in targets)
+        return cls(targets=targets, columns=columns, wide=wide, rest=rest)
 
     def grids(self) -> dict[Grid, list[str]]:
         return {Grid(int(name.split()[0]), name.split()[1]): sites for name, sites in self.sites.items()}
 
-    def parts(self, grid: Grid) -> Iterator[tuple[str, Sequence[str], int]]:
+    def parts(self, grid: Grid, *, long: bool = True) -> Iterator[tuple[str, Sequence[str], int]]:
         """Each kind of block, with its columns and the steps kept. Sensor health looks a day further than models."""
         lookback, margin = LOOKBACK[grid.step_minutes], grid.steps_per_day + _LAG_STEPS
-        yield "wide", self.columns, lookback.covariates + margin
-        yield "long", (*self.targets, "marks"), lookback.targets + margin
+        for part, columns in (("wide", self.columns if self.wide is None else self.wide), ("rest", self.rest)):
+            if columns:
+                yield part, columns, lookback.covariates + margin
+        yield "long", (*self.targets, "marks"), (lookback.targets if long else lookback.covariates) + margin
 
     def suits(self, settings: Settings, generation: int, now: float) -> bool:
         """False if Redis went back to an older state, the clock stepped back, or the settings have changed."""
@@ -86,42 +104,36 @@ class Windows:
             self._drop_damaged(shard)
             return None
 
-    def read(self, shard: int, now: float, *, long: bool = True) -> list[Panel]:
+    def read(self, shard: int, now: float, *, long: bool = True, only: Collection[str] = BUCKET_COLUMNS) -> list[Panel]:
         """A panel for each grid, ending with its latest closed bucket. Without `long`, it covers two days."""
         layout = self.layout(shard) or Layout()
         while True:
-            panels = self._panels(shard, layout, now, long)
+            panels = [self._panel(shard, layout, grid, now, long, only) for grid in layout.grids()]
             # A rebuild in between, as after an import, may have put other sites in these rows.
             used, layout = layout, self.layout(shard) or Layout()
-            if (used.sites, used.targets, used.columns) == (layout.sites, layout.targets, layout.columns):
+            if all(getattr(used, name) == getattr(layout, name) for name in ("sites", "targets", "columns", "wide")):
                 return panels
 
-    def _panels(self, shard: int, layout: Layout, now: float, long: bool) -> list[Panel]:
-        panels = []
-        for grid, sites in layout.grids().items():
-            stop, length = grid.last_closed(now) + 1, 0
-            values: dict[str, Floats] = {}
-            for part, columns, steps in layout.parts(grid):
-                if long or part == "wide":
-                    blocks = self._blocks(
-                        shard, _fields(grid, part, range(stop - steps, stop)), len(columns), len(sites)
-                    )
-                    held = ~np.isnan(np.fmax.reduce(blocks, axis=0)).all(axis=1)
-                    values |= {
-                        columns[at]: np.ascontiguousarray(blocks[:, at].T) for at in np.flatnonzero(held).tolist()
-                    }
-                    length = steps
-            panels.append(Panel(tuple(sites), grid, stop - length, length, values))
-        return panels
+    def _panel(self, shard: int, layout: Layout, grid: Grid, now: float, long: bool, only: Collection[str]) -> Panel:
+        sites, stop, length = layout.sites[_grid_name(grid)], grid.last_closed(now) + 1, 0
+        values: dict[str, Floats] = {}
+        for part, columns, steps in layout.parts(grid, long=long):
+            length = max(length, steps)
+            if wanted := {name: at for at, name in enumerate(columns) if name in only}:
+                blocks = self._blocks(shard, _fields(grid, part, range(stop - steps, stop)), len(columns), len(sites))
+                for name, at in wanted.items():
+                    # Most often the latest bucket settles it.
+                    if not (np.isnan(blocks[-1, at]).all() and np.isnan(blocks[:, at]).all()):
+                        values[name] = _transposed(blocks[:, at])
+        return Panel(tuple(sites), grid, stop - length, length, values)
 
     def write(
         self, shard: int, base: Layout | None, buckets: pa.Table, settings: Settings, generation: int, now: float
     ) -> None:
         """Lays buckets over the windows that `base` describes. With no base, the buckets are all there is."""
         slots = {name: list(sites) for name, sites in base.sites.items()} if base else {}
-        held = base.columns if base else _filled_columns(buckets)
-        targets = settings.model.targets_for(held)
-        layout = Layout(generation=generation, written_at=now, targets=targets, columns=held, sites=slots)
+        shape = base or Layout.for_buckets(buckets, settings)
+        layout = shape.model_copy(update={"generation": generation, "written_at": now, "sites": slots})
         changed: dict[str, bytes] = {}
         for grid, table in split_by_grid(buckets, settings):
             sites = layout.sites.setdefault(_grid_name(grid), [])
@@ -133,8 +145,9 @@ class Windows:
                 distinct, positions = np.unique(indices[kept], return_inverse=True)
                 fields = _fields(grid, part, distinct.tolist())
                 blocks = self._blocks(shard, fields, len(columns), len(sites), stored=base is not None)
+                cells = positions * blocks[:1].size + rows[kept]
                 for at, name in enumerate(columns):
-                    blocks[positions, at, rows[kept]] = floats(table[name])[kept]
+                    blocks.ravel()[cells + at * len(sites)] = floats(table[name])[kept]
                 changed |= {field: block.tobytes() for field, block in zip(fields, blocks, strict=True)}
         expired = self._expired(shard, layout, now) if base else []
         require_leases()
@@ -153,14 +166,19 @@ class Windows:
         return max(generation, (self.layout(shard) or Layout()).generation) + 1
 
     def _blocks(self, shard: int, fields: list[str], columns: int, sites: int, *, stored: bool = True) -> Floats:
-        blocks = np.full((len(fields), columns, sites), np.nan, dtype=np.float32)
-        for position, packed in enumerate(self._db.client.hmget(_key(shard), fields) if stored and fields else ()):
+        blocks = np.empty((len(fields), columns, sites), dtype=np.float32)
+        found = self._db.client.hmget(_key(shard), fields) if stored and fields else [None] * len(fields)
+        for block, packed in zip(blocks, found, strict=True):
             if packed and len(packed) % (4 * columns):
                 self._drop_damaged(shard)
                 raise DamagedWindowsError("recent buckets were damaged, and are being rebuilt; try again shortly")
+            if packed and len(packed) == block.nbytes:
+                block.data.cast("B")[:] = packed
+                continue
+            block.fill(np.nan)
             if packed:
-                block = np.frombuffer(packed, np.float32).reshape(columns, -1)[:, :sites]
-                blocks[position, :, : block.shape[1]] = block
+                held = np.frombuffer(packed, np.float32).reshape(columns, -1)[:, :sites]
+                block[:, : held.shape[1]] = held
         return blocks
 
     def _drop_damaged(self, shard: int) -> None:
@@ -175,6 +193,14 @@ class Windows:
         }
         fields = (field.rpartition(b" ") for field in self._db.client.hkeys(_key(shard)))
         return [part + gap + index for part, gap, index in fields if part in floors and int(index) <= floors[part]]
+
+
+def _transposed(values: Floats) -> Floats:
+    """In strips, which stay in the processor's cache."""
+    turned = np.empty(values.shape[::-1], dtype=np.float32)
+    for first in range(0, len(values), _STRIP):
+        turned[:, first : first + _STRIP] = values[first : first + _STRIP].T
+    return turned
 
 
 def _filled_columns(buckets: pa.Table) -> tuple[str, ...]:

@@ -85,7 +85,7 @@ def highest_aqi(runtime: Runtime, standard: StandardName) -> HighestAqi:
     counted = stale = 0
     for shard in range(SHARDS):
         forecasts = runtime.forecasts.all_latest([shard])
-        for whole in runtime.windows.read(shard, now, long=False):
+        for whole in runtime.windows.read(shard, now, long=False, only=(*POLLUTANTS, "marks")):
             columns, fresh = _latest_columns(runtime, whole, now)
             working = np.array([not settings.site(site).maintenance for site in whole.sites], dtype=bool)
             rows = np.flatnonzero(fresh & working)
@@ -106,8 +106,7 @@ def highest_aqi(runtime: Runtime, standard: StandardName) -> HighestAqi:
 
 def sound_pollutants(panel: Panel) -> Panel:
     """The panel's pollutants alone, without their faulty values."""
-    kept = {name: panel.values[name] for name in (*POLLUTANTS, "marks") if name in panel.values}
-    return health.clean(replace(panel, values=kept))
+    return health.clean_pollutants(panel, POLLUTANTS)
 
 
 def _last_known(panel: Panel, column: int) -> list[str]:

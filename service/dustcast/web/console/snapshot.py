@@ -12,6 +12,8 @@ from dustcast.store.db import SHARDS
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.panel import Panel
 
+_READ = (*POLLUTANTS, "marks", "air_count")
+
 
 @dataclass(frozen=True)
 class Window:
@@ -28,9 +30,8 @@ class Snapshot:
         now = runtime.clock()
         self.highest_aqi = cache(partial(highest_aqi, runtime))
         self.forecasts = runtime.forecasts.all_latest()
-        self.windows = [
-            _window(panel) for shard in range(SHARDS) for panel in runtime.windows.read(shard, now, long=False)
-        ]
+        read = partial(runtime.windows.read, now=now, long=False, only=_READ)
+        self.windows = [_window(panel) for shard in range(SHARDS) for panel in read(shard)]
 
 
 def snapshot_at(runtime: Runtime, now: float) -> Snapshot:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.panels import buckets_of
+from dustcast.buckets.checkpoints import SmoothingCheckpoint
 from dustcast.forecasting.surroundings import surround
 from dustcast.operations.runtime import Runtime
 from dustcast.settings.load import Settings
@@ -90,6 +91,8 @@ def _fill(runtime, sites, days):
         for first in range(0, panel.length, steps):
             table = buckets_of(panel.between(first, min(first + steps, panel.length)))
             runtime.history.smoothed.append(shard, copied(table, members), sequence_at(NOON) + first)
+        latest = {site: {"air": NOON - 60, "traffic": NOON - 60} for site in members}
+        runtime.history.save_checkpoint(shard, SmoothingCheckpoint(latest=latest))
 
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(lambda place: fill_shard(*place), by_shard(sites).items()))

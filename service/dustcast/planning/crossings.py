@@ -59,12 +59,13 @@ def _fixed(points: DecisionPoints, pollutant: str, sensor: Sensor, ahead: Floats
 def _dynamic(points: DecisionPoints, sensor: Sensor, ahead: Floats, limit: np.ndarray) -> Crossing:
     day, values = points.panel.grid.steps_per_day, sensor.values
     alike = defaultdict(list)
-    for row, site in enumerate(points.rules):
-        alike[site.dynamic_n, site.dynamic_k, site.dynamic_min].append(row)
+    for number, site in enumerate(points.alike.rules):
+        alike[site.dynamic_n, site.dynamic_k, site.dynamic_min].append(number)
     theta = np.empty_like(values)
-    for parameters, rows in alike.items():
+    for parameters, numbers in alike.items():
+        rows = np.isin(points.alike.of_row, numbers)
         theta[rows] = dynamic_threshold(values[rows], *parameters)
-    floors = np.array([site.dynamic_level if "dynamic" in site.rules else np.inf for site in points.rules], np.float32)
+    floors = points.row_setting(lambda site: site.dynamic_level if "dynamic" in site.rules else np.inf).astype("f4")
     plumes = (growth(values, shifted(values)) > theta) & (values > floors[:, None])
     recent_plumes = points.windows(plumes.astype(np.float32), day) > 0
     plume = plumes[points.at.rows, points.at.columns - sensor.age] & ~np.isnan(sensor.level)

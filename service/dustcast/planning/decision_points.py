@@ -3,12 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
+from operator import itemgetter, ne
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from dustcast.planning.freshness import are_recent
 from dustcast.planning.thresholds import DEPTH
+from dustcast.settings.dispatch import DispatchRules
 from dustcast.settings.site import SiteSettings
 from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.panel import Origins, Panel
@@ -30,12 +33,29 @@ class Ahead(NamedTuple):
 NO_FORECASTS = Ahead(Origins(np.empty(0, np.int64), np.empty(0, np.int64)), (), np.empty((4, 0, 0, 1), np.float32))
 
 
+_JUDGED_BY = itemgetter(*DispatchRules.model_fields, "step_minutes", "stale_after_minutes")
+
+
+class AlikeRules(NamedTuple):
+    """Most sites are judged by the same rules as the one before, so one of each such run is read for them all."""
+
+    rules: list[SiteSettings]
+    of_row: Ints
+
+    @classmethod
+    def of(cls, rules: Sequence[SiteSettings]) -> Self:
+        keys = [(_JUDGED_BY(vars(own)), own.step_follows_data) for own in rules]
+        starts = list(map(ne, keys, [None, *keys]))
+        return cls(list(compress(rules, starts)), np.cumsum(starts) - 1)
+
+
 @dataclass(frozen=True)
 class DecisionPoints:
     """`at` is each moment's forecast origin, or else its latest closed bucket. `rules` has one entry a panel row."""
 
     panel: Panel
     rules: Sequence[SiteSettings]
+    alike: AlikeRules
     at: Origins
     now: np.ndarray
     forecasts: dict[str, Floats]  # [fields, moments, leads] by pollutant; NaN where there is no forecast
@@ -56,7 +76,11 @@ class DecisionPoints:
 
     def setting(self, read: Callable[[SiteSettings], float]) -> np.ndarray:
         """A site's setting, for each moment."""
-        return np.array([read(rules) for rules in self.rules], dtype=np.float64)[self.at.rows]
+        return self.row_setting(read)[self.at.rows]
+
+    def row_setting(self, read: Callable[[SiteSettings], float]) -> np.ndarray:
+        """Likewise, for each row of the panel."""
+        return np.array([read(rules) for rules in self.alike.rules], dtype=np.float64)[self.alike.of_row]
 
     def steps(self, minutes: np.ndarray) -> np.ndarray:
         """How many buckets cover so many minutes."""
@@ -76,7 +100,7 @@ def gather_points(
     panel: Panel, rules: Sequence[SiteSettings], at: Origins, now: np.ndarray, ahead: Ahead
 ) -> DecisionPoints:
     """Gives each moment its site's latest forecast, unless that is stale. `at` names the latest closed buckets."""
-    origins, leads = ahead.origins, ahead.fields.shape[-1]
+    origins, leads, alike = ahead.origins, ahead.fields.shape[-1], AlikeRules.of(rules)
     keys = origins.rows * panel.length + origins.columns
     order = np.argsort(keys)
     # A place of -1 picks the appended entry, which belongs to no site.
@@ -84,17 +108,19 @@ def gather_points(
         np.searchsorted(keys[order], at.rows * panel.length + at.columns, "right") - 1
     ]
     rows, columns = np.append(origins.rows, -1)[chosen], np.append(origins.columns, 0)[chosen]
-    fresh = (rows == at.rows) & are_recent(rules, at.rows, last_heard(panel, panel.ends[columns]), now)
+    fresh = (rows == at.rows) & are_recent(
+        alike.rules, alike.of_row[at.rows], last_heard(panel, panel.ends[columns]), now
+    )
     forecasts = {}
     for place, target in enumerate(ahead.targets):
         forecasts[target] = np.full((len(ahead.fields), len(fresh), leads), np.nan, dtype=np.float32)
         forecasts[target][:, fresh] = ahead.fields[:, chosen[fresh], place]
     columns = np.where(fresh, columns, at.columns)
     # Yesterday's curve is a reference, and judging its health takes the day before that.
-    reach = max(2 * panel.grid.steps_per_day, max(site.dynamic_n for site in rules) + DEPTH) + 1
+    reach = max(2 * panel.grid.steps_per_day, max(site.dynamic_n for site in alike.rules) + DEPTH) + 1
     first = max(int(columns.min()) - reach, 0)
     recent = panel.between(first, panel.length)
-    return DecisionPoints(recent, rules, Origins(at.rows, columns - first), now, forecasts, leads, panel)
+    return DecisionPoints(recent, rules, alike, Origins(at.rows, columns - first), now, forecasts, leads, panel)
 
 
 def last_heard(panel: Panel, bucket_ends: np.ndarray) -> np.ndarray:

@@ -62,7 +62,7 @@ class Signals:
     """`eventful` marks the moments at which an alert could open."""
 
     def __init__(self, points: DecisionPoints) -> None:
-        watched = {pollutant for site in points.rules for pollutant in site.fixed_threshold}
+        watched = {pollutant for site in points.alike.rules for pollutant in site.fixed_threshold}
         sensors: dict[str, Sensor] = {
             name: read_sensor(points, name) for name in POLLUTANTS if name in watched & set(points.panel.values)
         }

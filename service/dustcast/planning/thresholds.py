@@ -23,10 +23,19 @@ def dynamic_threshold(values: Floats, n: int, k: float, minimum: float = 0.4) ->
     rates = np.abs(growth(values, shifted(values)))
     known = ~np.isnan(rates)
     mean = _trailing_sum(np.where(known, rates, 0), n) / np.maximum(_trailing_sum(known, n), 1)
-    theta = np.full(values.shape, minimum / (1 - k))
-    for back in range(min(DEPTH, values.shape[1])):
-        theta[:, back:] += k**back * mean[:, : values.shape[1] - back]
-    return theta.astype(np.float32)
+    return (minimum / (1 - k) + _fading_sum(mean, k, DEPTH)).astype(np.float32)
+
+
+def _fading_sum(values: np.ndarray, k: float, terms: int) -> np.ndarray:
+    """The sum of k**back times the value `back` buckets earlier, over so many terms. It is built by doubling."""
+    if terms == 1:
+        return values.copy()
+    half = terms // 2
+    total = _fading_sum(values, k, half)
+    total[:, half:] += k**half * total[:, :-half]
+    if terms % 2:
+        total[:, terms - 1 :] += k ** (terms - 1) * values[:, : 1 - terms]
+    return total
 
 
 def _trailing_sum(values: np.ndarray, steps: int) -> np.ndarray:

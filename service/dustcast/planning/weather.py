@@ -129,8 +129,8 @@ class WeatherTable:
         """When each moment's slots start, and the fields of `Coming`. It is the newest forecast issued by `now`."""
         points, weather = self._points, self._points.panel.weather
         now, slot = points.now.astype(np.int64), weather.slot_seconds
-        behind = max(60 * max(site.rain_hold_minutes for site in points.rules), 2 * 3600)
-        ahead = DAY + 60 * max(site.drying_minutes for site in points.rules)
+        behind = max(60 * max(site.rain_hold_minutes for site in points.alike.rules), 2 * 3600)
+        ahead = DAY + 60 * max(site.drying_minutes for site in points.alike.rules)
         times = (now - behind)[:, None] // slot * slot + np.arange(0, behind + ahead + 2 * slot, slot)
         fields = weather.at(points.panel.sites, points.at.rows, now, times)
         temperatures = fields["temperature"] + self._chill(fields["temperature"], times)

@@ -27,7 +27,8 @@ from dustcast_models.data.smoothing import BUCKET_COLUMNS
 AIR_COLUMNS = (*POLLUTANTS, "marks", "air_count", "wind_speed", "wind_direction")
 # A site's origin may lag the present by up to six hours.
 _LAG_STEPS = 26
-_STRIP = 128
+# Redis answers nobody else during a read, and a small one is turned round within the processor's cache.
+_VALUES_A_READ, _FEWEST_BLOCKS = 2**18, 16
 # Those of a layout that names none, as release 0.1 wrote them.
 _FIRST_COLUMNS = (
     *("pm25", "pm10", "no2", "so2", "o3", "co", "temperature", "humidity", "pressure", "wind_speed", "wind_direction"),
@@ -119,12 +120,14 @@ class Windows:
         values: dict[str, Floats] = {}
         for part, columns, steps in layout.parts(grid, long=long):
             length = max(length, steps)
-            if wanted := {name: at for at, name in enumerate(columns) if name in only}:
-                blocks = self._blocks(shard, _fields(grid, part, range(stop - steps, stop)), len(columns), len(sites))
-                for name, at in wanted.items():
-                    # Most often the latest bucket settles it.
-                    if not (np.isnan(blocks[-1, at]).all() and np.isnan(blocks[:, at]).all()):
-                        values[name] = _transposed(blocks[:, at])
+            wanted = {at: np.empty((len(sites), steps), np.float32) for at, name in enumerate(columns) if name in only}
+            fields = _fields(grid, part, range(stop - steps, stop)) if wanted else []
+            strip = max(_VALUES_A_READ // (len(columns) * max(len(sites), 1)), _FEWEST_BLOCKS)
+            for first in range(0, len(fields), strip):
+                blocks = self._blocks(shard, fields[first : first + strip], len(columns), len(sites))
+                for at, held in wanted.items():
+                    held[:, first : first + strip] = blocks[:, at].T
+            values |= {columns[at]: held for at, held in wanted.items() if _has_values(held)}
         return Panel(tuple(sites), grid, stop - length, length, values)
 
     def write(
@@ -195,12 +198,9 @@ class Windows:
         return [part + gap + index for part, gap, index in fields if part in floors and int(index) <= floors[part]]
 
 
-def _transposed(values: Floats) -> Floats:
-    """In strips, which stay in the processor's cache."""
-    turned = np.empty(values.shape[::-1], dtype=np.float32)
-    for first in range(0, len(values), _STRIP):
-        turned[:, first : first + _STRIP] = values[first : first + _STRIP].T
-    return turned
+def _has_values(held: Floats) -> bool:
+    # Most often the first site settles it.
+    return not (np.isnan(held[:1]).all() and np.isnan(held).all())
 
 
 def _filled_columns(buckets: pa.Table) -> tuple[str, ...]:

@@ -31,7 +31,10 @@ NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl", "ap
 CSV = ("text/csv", "application/csv", "text/tab-separated-values")
 
 _LINE = re.compile(rb"[^ \r\n][^\r\n]*")
+_JSON_STARTS = frozenset((b"[", b"{", b" ", b"\r", b"\n"))
 _BOM = b"\xef\xbb\xbf"
+# As numbers, which are much quicker to look for in bytes.
+_QUOTE, _BACKSLASH, _SPACE = b'"\\ '
 _LINE_BYTES = 16_384
 _REWRITTEN_BYTES = 2**23
 # Any other column may hold the time. A blank one is kept, to be refused: the time of receipt would be wrong for it.
@@ -42,7 +45,7 @@ _LINE_DECODERS = {kind: msgspec.json.Decoder(struct, strict=False) for kind, str
 def parse_readings(kind: Kind, body: bytes, headers: Mapping[str, str], limit: int) -> Sequence[object]:
     """Each is a checked struct (site, time, lane, fields...), a plain JSON value, or the BadValue of a bad line."""
     # Sound JSON can be nothing else, so the usual request's headers are never looked at.
-    if body[:1] in b"[{ \r\n" and (checked := _checked(kind, body)) is not None:
+    if body[:1] in _JSON_STARTS and (checked := _checked(kind, body)) is not None:
         return checked
     if (expanded := expand(body, headers, limit)) is not body:
         return parse_readings(kind, expanded, {"content-type": headers.get("content-type", "")}, limit)
@@ -92,7 +95,7 @@ def expand(body: bytes, headers: Mapping[str, str], limit: int) -> bytes:
 def _lines(body: bytes, most: int) -> list[bytes]:
     """Those that are not blank."""
     body = body.removeprefix(_BOM)
-    if body.count(b"\n") + body.count(b"\r") <= 4 * most:
+    if len(body) <= 4 * most or body.count(b"\n") + body.count(b"\r") <= 4 * most:
         lines = list(filter(None, map(bytes.lstrip, body.splitlines(), repeat(b" "))))
     else:
         lines = [found[0] for found in islice(_LINE.finditer(body), most + 1)]
@@ -135,7 +138,7 @@ def _csv_readings(kind: Kind, body: bytes) -> Sequence[object]:
         if checked := _checked(kind, as_json):
             return checked
         with suppress(ValueError):
-            return msgspec.json.decode(as_json, type=list[object])
+            return list(msgspec.json.decode(as_json))
     return list(_line_by_line(header, lines))
 
 
@@ -148,14 +151,16 @@ def _as_json(header: _Header, lines: list[bytes]) -> bytes | None:
     if len(header.template) * len(lines) > _REWRITTEN_BYTES or max(map(len, lines)) > _LINE_BYTES:
         return None
     cells = delimiter.join(lines)
-    if b'"' in cells or b"\\" in cells or delimiter + b" " in cells or b" " + delimiter in cells:
+    if _QUOTE in cells or _BACKSLASH in cells:
+        return None
+    if _SPACE in cells and (delimiter + b" " in cells or b" " + delimiter in cells):
         return None
     objects = b",".join(repeat(header.template, len(lines))) % tuple(cells.split(delimiter))
     return b"[%b]" % (objects.replace(b'":""', b'":null') if _has_blanks(cells, delimiter) else objects)
 
 
 def _has_blanks(cells: bytes, delimiter: bytes) -> bool:
-    return delimiter * 2 in cells or cells.endswith(delimiter) or cells.startswith(delimiter)
+    return cells.find(delimiter * 2) >= 0 or cells.endswith(delimiter) or cells.startswith(delimiter)
 
 
 def _line_by_line(header: _Header, lines: list[bytes]) -> Iterator[object]:

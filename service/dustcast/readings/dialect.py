@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
-import msgspec
+from msgspec import convert
 from msgspec.structs import astuple
 
 from dustcast.core.units import Conversion, conversion
@@ -30,16 +30,6 @@ class Translated(dict[str, Any]):
         self.units = units
 
 
-class _Layout(NamedTuple):
-    """`nested` is `struct` with objects, and `unnest` gives its fields in order. `stop` is the end of the channels."""
-
-    struct: Any
-    nested: Any
-    unnest: Callable[[Any], tuple[Any, ...]]
-    stop: int
-    conversions: list[tuple[Any, ...]]
-
-
 class Dialect:
     """`read` takes a reading with nothing wrong, quickly. `translate` takes any, so that each fault can be named."""
 
@@ -53,21 +43,23 @@ class Dialect:
         self._keeps_our_names = self._ignored.union(self._names).isdisjoint((*IDENTITY_FIELDS, *CHANNELS))
         self._layouts = {kind: self._layout(kind, cumulative) for kind in KINDS}
 
-    def read(self, kind: Kind, reading: Any) -> tuple[Any, Any, list[float]] | None:
+    def read(self, kind: Kind, reading: Any) -> tuple[Any, Any, Any] | None:
         """The time, lane and values of a checked struct or of a plain object. None if anything is amiss."""
         struct, nested, unnest, stop, conversions = self._layouts[kind]
         if type(reading) is dict:
             try:
                 if self._objects and not self._objects.isdisjoint(reading):
-                    parts = unnest(msgspec.convert(reading, nested, strict=False))
+                    parts = unnest(convert(reading, nested, strict=False))
                 else:
-                    parts = astuple(msgspec.convert(reading, struct, strict=False))
+                    parts = astuple(convert(reading, struct, strict=False))
             except ValueError:
                 return None
         elif not self._keeps_our_names or type(reading) is Translated:
             return None
         else:
             parts = astuple(reading)
+        if not conversions:
+            return parts[1], parts[2], parts[3:stop]
         values = [*parts[3:stop]]
         for position, scale, offset, low, high in conversions:
             if (value := values[position]) is not None:
@@ -88,7 +80,8 @@ class Dialect:
         """Only the fields that the site gives a name for."""
         return {ours: flat[theirs] for theirs, ours in self._names.items() if theirs in flat}
 
-    def _layout(self, kind: Kind, cumulative: tuple[str, ...]) -> _Layout:
+    def _layout(self, kind: Kind, cumulative: tuple[str, ...]) -> tuple[Any, ...]:
+        """The flat struct, the one with objects, a getter of its fields, the channels' end, and their conversions."""
         ours = ("time", "lane", *FIELDS[kind])
         named = {own: theirs for theirs, own in self._names.items() if own in ours and not _ODD_NAME.search(theirs)}
         # Where one of our names means something else, its field gets a name that nothing is sent under.
@@ -102,7 +95,7 @@ class Dialect:
         others = sorted(name for name in dropped if not _ODD_NAME.search(name))
         struct = reading_struct(kind, unused | named, {*self.units, *cumulative}, others)
         nested, places = nested_struct(struct, self._objects)
-        return _Layout(struct, nested, attrgetter(*places), len(IDENTITY_FIELDS) + len(FIELDS[kind]), conversions)
+        return struct, nested, attrgetter(*places), len(IDENTITY_FIELDS) + len(FIELDS[kind]), conversions
 
 
 _shared = lru_cache(maxsize=4096)(Dialect)

@@ -92,6 +92,24 @@ def test_split_packets_make_one_reading(start):
     assert service.buckets("gate")[0].items() >= expected.items()
 
 
+@pytest.mark.parametrize(("flag", "tsp"), [("N", 900), ("D", None)])
+def test_an_acknowledged_value_that_awaits_its_flag_outlasts_its_connection(start, flag, tsp):
+    service, first = start(), f"DataTime={stamp(NOON - 600)};a34004-Avg=30000,a34004-Flag=N;a34001-Avg=900000"
+    for number, part in enumerate([first, f"a34001-Flag={flag}"], 1):
+        assert len(service.link().exchange(frame(part, 2051, flag=7, more=f"PNUM=2;PNO={number};"))) == 1
+    assert service.buckets("gate")[0].items() >= {"pm25": 30, "tsp": tsp, "air_count": 1}.items()
+
+
+@pytest.mark.parametrize(("command", "offset"), [(2011, 7), (2011, 0), (2051, 0)])
+def test_an_hourly_record_that_comes_first_gives_way_to_finer_ones_in_any_order(start, command, offset):
+    service = start()
+    service.link().exchange(record(HOUR_AGO, 2061, a34004=99_000, a21026=0.01))
+    finer = [record(HOUR_AGO + 300 * n + offset, command, a34004=10_000 * (n + 1)) for n in (3, 2, 1, 0)]
+    for _ in range(2):
+        assert len(service.link().exchange(*finer)) == 4
+        assert [column(service, name) for name in ("pm25", "air_count", "so2")] == [[20, 40], [3, 1], [10, None]]
+
+
 def test_the_same_air_counts_once_and_an_outage_is_filled_from_coarser_records(start):
     service = start()
     live = [record(HOUR_AGO + 60 * minute + 7, a34004=20_000) for minute in range(30)]

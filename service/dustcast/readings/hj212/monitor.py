@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Sequence
+from copy import copy
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -14,7 +15,8 @@ from dustcast.core.units import conversion
 from dustcast.readings.admission import Sender
 from dustcast.readings.dialect import Translated
 from dustcast.readings.hj212.coverage import Coverage
-from dustcast.readings.hj212.records import MINUTES, RECORD_TYPES, Record
+from dustcast.readings.hj212.packets import Packet
+from dustcast.readings.hj212.records import HOUR, MINUTES, RECORD_TYPES, Joiner, Record
 from dustcast.readings.hj212.units import STANDARD_UNITS, Level, unit_mistakes
 from dustcast.readings.intake import Intake
 from dustcast.settings.site import SiteSettings
@@ -28,6 +30,7 @@ _MOST_OTHER_CODES = 20
 class _Memory(msgspec.Struct):
     coverage: Coverage = msgspec.field(default_factory=Coverage)
     levels: dict[str, Level] = {}
+    joiner: Joiner = msgspec.field(default_factory=Joiner)
 
 
 _decode = msgspec.msgpack.Decoder(_Memory).decode
@@ -42,11 +45,14 @@ class Monitor:
         self._memory: _Memory | None = None
         self._other_codes: set[str] = set()
 
-    async def store(self, records: Sequence[Record], settings: SiteSettings, now: float) -> list[str]:
-        """Each record's outcome: stored, repeated, empty or refused. If it raises, it can be called again."""
+    async def store(self, uploads: Sequence[Packet], settings: SiteSettings, now: float) -> list[str]:
+        """Each upload's outcome: stored, repeated, empty or refused. If it raises, it can be called again."""
         if self._memory is None:
             kept = await asyncio.to_thread(self._store.memory, self.device)
             self._memory = _decode(kept) if kept else _Memory()
+        # A copy, so that another attempt joins the parts in the same way.
+        joiner = copy(self._memory.joiner)
+        records = [Record.of(packet.command, joiner.content(packet), settings.fields) for packet in uploads]
         outcomes: dict[int, str] = {}
         # The finest go first, so that it is the coarser records that are found to repeat them.
         for record_type in RECORD_TYPES:
@@ -56,7 +62,9 @@ class Monitor:
                 if isinstance(outcome, BaseException):
                     raise outcome
                 outcomes[place] = outcome
-        await asyncio.to_thread(self._store.remember, self.device, msgspec.msgpack.encode(self._memory))
+        memory = msgspec.structs.replace(self._memory, joiner=joiner)
+        await asyncio.to_thread(self._store.remember, self.device, msgspec.msgpack.encode(memory))
+        self._memory = memory
         return [outcomes[place] for place in range(len(records))]
 
     async def _store_one(self, record: Record, memory: _Memory, settings: SiteSettings, now: float) -> str:
@@ -77,12 +85,15 @@ class Monitor:
         units = STANDARD_UNITS | settings.units
         mistakes = unit_mistakes({name: as_number(value) for name, value in values.items()}, units, memory.levels)
         conversions = {name: conversion(name, units[name]) for name in values.keys() & units.keys()}
-        reading = Translated({"site": self.site, "time": time} | values | mistakes, conversions)
+        values |= mistakes
+        usable = not all(isinstance(value, BadValue) for value in values.values())
+        stamp = memory.coverage.stamp(time, 60 * settings.step_minutes) if usable and record.type != HOUR else time
+        reading = Translated({"site": self.site, "time": stamp} | values, conversions)
         try:
             receipt = await self._intake.submit("air", [reading], self._sender)
         except (Invalid, TooFrequent):
             # A monitor under maintenance has said all that it has to say.
-            return "empty" if all(isinstance(value, BadValue) for value in values.values()) else "refused"
+            return "refused" if usable or mistakes else "empty"
         for name in values.keys() - {each["field"] for each in receipt["rejected"]}:
             memory.coverage.add(record.type, name, time)
         return "stored"

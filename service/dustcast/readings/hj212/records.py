@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
+import msgspec
+
 from dustcast.core.identity import BadValue
 from dustcast.readings.hj212.packets import Packet
 from dustcast_models.data.channels import FIELDS
@@ -68,31 +70,36 @@ class Record:
         return cls(record_type, pairs.get("datatime", "")[:14] or None, values, others)
 
 
-class Joiner:
+class Joiner(msgspec.Struct):
     """Makes each packet of a split record whole enough to be stored, and so acknowledged, before the next one comes.
 
-    The parts then join in storage, since they share a site and a time.
+    The parts then join in storage, since they share a site and a time. What one part leaves for the next is kept
+    with the monitor's memory, so it outlasts the connection.
     """
 
-    def __init__(self) -> None:
-        self._expected: tuple[str, int, int] | None = None
-        self._time = self._cut = ""
+    expected: tuple[int, int] | None = None
+    time: str = ""
+    cut: str = ""
 
     def content(self, packet: Packet) -> str:
         content, (number, count) = packet.content.decode("latin-1"), packet.part
-        if (packet.device, packet.command, number) == self._expected:
+        # The rest of one record may have been lost together with the start of another.
+        if (packet.command, number) == self.expected and _time_in(content) in ("", self.time):
             continues = "=" not in re.split("[;,]", content)[0]
-            content = self._time + self._cut + ("" if continues else ",") + content
+            content = self.time + self.cut + ("" if continues else ",") + content
         if number < count:
-            self._expected = packet.device, packet.command, number + 1
-            self._time = "".join(f"{time};" for time in re.findall(r"DataTime=\d+", content)[-1:])
+            self.expected, self.time = (packet.command, number + 1), _time_in(content)
             # A value that has been parted from its flag waits for it.
             whole, _, last = content.rpartition(";")
             waits = "-Flag=" in whole and not re.search(r"-Flag=\w", last)
-            content, self._cut = (whole, last[-200:]) if waits else (content, "")
+            content, self.cut = (whole, last[-200:]) if waits else (content, "")
         elif count > 1:
-            self._expected = None
+            self.expected = None
         return content
+
+
+def _time_in(content: str) -> str:
+    return "".join(f"{time};" for time in re.findall(r"DataTime=\d+", content)[-1:])
 
 
 def _refusal(channel: str, flag: str) -> BadValue | None:

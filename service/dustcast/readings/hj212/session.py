@@ -16,7 +16,7 @@ from dustcast.readings.hj212 import meters
 from dustcast.readings.hj212.frames import Frame, Framer
 from dustcast.readings.hj212.monitor import Monitor, as_number
 from dustcast.readings.hj212.packets import Packet
-from dustcast.readings.hj212.records import RECORD_TYPES, Joiner, Record
+from dustcast.readings.hj212.records import RECORD_TYPES, Record
 from dustcast.readings.intake import Intake
 from dustcast.settings.load import Settings
 from dustcast.store.db import REDIS_ERRORS
@@ -54,7 +54,7 @@ class Session:
         self.monitors: dict[str, Monitor] = {}
         self.accepted = 0
         self._reception, self._address = reception, address
-        self._framer, self._joiner = Framer(), Joiner()
+        self._framer = Framer()
         self._sighted: dict[str, float] = {}
 
     async def receive(self, received: bytes) -> bytes:
@@ -62,23 +62,22 @@ class Session:
         settings = self._reception.settings()
         packets = [packet for frame in self._framer.feed(received) if (packet := await self._admit(frame, settings))]
         self.accepted += len(packets)
-        uploads: dict[str, dict[int, Record]] = defaultdict(dict)
+        uploads: dict[str, dict[int, Packet]] = defaultdict(dict)
         for place, packet in enumerate(packets):
             if packet.command in RECORD_TYPES:
-                fields = settings.site(self.monitors[packet.device].site).fields
-                uploads[packet.device][place] = Record.of(packet.command, self._joiner.content(packet), fields)
+                uploads[packet.device][place] = packet
         outcomes = dict.fromkeys(range(len(packets)), "other")
-        for device, records in uploads.items():
-            stored = await self._store(self.monitors[device], list(records.values()), settings)
-            outcomes.update(zip(records, stored, strict=True))
+        for device, own in uploads.items():
+            stored = await self._store(self.monitors[device], list(own.values()), settings)
+            outcomes.update(zip(own, stored, strict=True))
         for outcome in outcomes.values():
             meters.PACKETS[outcome].inc()
         return b"".join(packet.answer() for place, packet in enumerate(packets) if outcomes[place] != "refused")
 
-    async def _store(self, monitor: Monitor, records: list[Record], settings: Settings) -> list[str]:
+    async def _store(self, monitor: Monitor, uploads: list[Packet], settings: Settings) -> list[str]:
         while True:
             try:
-                return await monitor.store(records, settings.site(monitor.site), self._reception.clock())
+                return await monitor.store(uploads, settings.site(monitor.site), self._reception.clock())
             except (Unavailable, OSError, *REDIS_ERRORS) as error:
                 # Many monitors ask for no answer, and so would never send the record again.
                 log.error("HJ 212 records could not be stored, and will be tried again: %s", error)

@@ -68,6 +68,28 @@ def test_any_damage_gives_sound_rows_or_sets_the_segment_aside(tmp_path, blobs, 
         (tmp_path / name).unlink(missing_ok=True)
 
 
+@pytest.mark.parametrize("local", [True, False], ids=["large", "as on S3"])
+def test_any_damage_to_a_footer_is_found_before_the_scan(tmp_path, blobs, archive, local):
+    table, chance = pa.concat_tables([TABLE] * (700 if local else 1)), random.Random(0)
+    name = f"{FOLDER}/{archive.append(0, table, 7).name}"
+    sound, blobs.local = blobs.get(name), local
+    assert len(archive.read(0)) == len(table)
+    for _ in range(20):
+        data = bytearray(sound)
+        data[-chance.randint(1, 8 + int.from_bytes(sound[-8:-4], "little"))] ^= 1 << chance.randrange(8)
+        (tmp_path / name).write_bytes(data)
+        (tmp_path / "damaged" / FOLDER).mkdir(parents=True, exist_ok=True)
+        assert not len(archive.read(0))
+        (tmp_path / "damaged" / name).unlink()
+
+
+def test_the_footer_of_a_large_segment_from_release_0_1_must_count_its_rows(blobs, archive):
+    segment = replace(archive.append(0, pa.concat_tables([TABLE] * 700), 7), token="0")
+    tail = without_checksums(blobs.get(f"{FOLDER}/{archive.segments(0)[0].name}"))[-segment.tail_bytes :]
+    assert segment.has_sound_footer(tail)
+    assert not segment.has_sound_footer(tail[:-1]) and not replace(segment, rows=40_000).has_sound_footer(tail)
+
+
 def test_segments_from_before_a_column_was_added_are_read_and_merged(blobs, archive):
     older = Archive(blobs, "air", SCHEMAS["air"].remove(SCHEMAS["air"].get_field_index("pm10")), "time")
     for sequence in range(8):

@@ -110,11 +110,10 @@ class Archive:
         columns: list[str] | None = None,
     ) -> pa.Table:
         """Raises what `despite_compaction` looks for, if a segment is gone or damaged."""
-        if self._blobs.local:
-            # Arrow verifies only the pages, and much of a small file is footer. S3 has checksums of its own.
-            small = [segment for segment in segments if segment.small and segment not in self._parsed]
-            self._verify(shard, small)
-            self._parsed.update(segment for segment in small if not segment.checksum)
+        # Arrow verifies only the pages. A damaged footer can hide rows from it, or make it hang.
+        doubted = [segment for segment in segments if self._in_doubt(shard, segment)]
+        self._verify(shard, doubted)
+        self._parsed.update(segment for segment in doubted if not segment.checksum)
         paths = [self._blobs.path(self._name(shard, segment)) for segment in segments]
         files = ds.FileSystemDataset.from_paths(paths, self.schema, PARQUET, self._blobs.filesystem)
         try:
@@ -184,6 +183,14 @@ class Archive:
             self.append(shard, table, source=source)
         for segment in old:
             self.delete(shard, segment)
+
+    def _in_doubt(self, shard: int, segment: Segment) -> bool:
+        """Whether to verify all of it before a read. That costs little for a small local file."""
+        if segment in self._parsed:
+            return False
+        if segment.small and self._blobs.local:
+            return True
+        return not segment.has_sound_footer(self._blobs.tail(self._name(shard, segment), segment.tail_bytes))
 
     def _verify(self, shard: int, segments: Sequence[Segment]) -> None:
         damaged = []

@@ -60,6 +60,12 @@ class Blobs:
         finally:
             self.require_folders(name)
 
+    def tail(self, name: str, length: int) -> bytes:
+        """The last bytes of a file that is never replaced. Raises FileNotFoundError if there is none."""
+        with self.filesystem.open_input_file(self.path(name)) as file:
+            start = max(file.size() - length, 0)
+            return bytes(file.read_at(file.size() - start, start))
+
     def make_root(self) -> None:
         if self.local:
             Path(self._root).mkdir(parents=True, exist_ok=True)

@@ -26,7 +26,7 @@ _ROW_GROUP = 32_768
 class Segment:
     """Its name holds all this, so choosing segments opens none. `source` is "live", "merged" or an import's id.
 
-    `token` is random, and is followed by the file's CRC-32 unless release 0.1 wrote it.
+    `token` is random. Unless release 0.1 wrote the file, its CRC-32 follows, and then that of its tail.
     """
 
     sequence: int
@@ -56,7 +56,22 @@ class Segment:
 
     @property
     def checksum(self) -> str:
-        return self.token.partition("-")[2]
+        return "".join(self.token.split("-")[1:2])
+
+    @property
+    def tail_bytes(self) -> int:
+        return _tail_bytes(self.rows)
+
+    def has_sound_footer(self, tail: bytes) -> bool:
+        """From its last `tail_bytes`. If not, `fault` has the last word."""
+        if checksum := self.token.split("-")[2:]:
+            return checksum == [_checksum(tail)]
+        try:
+            footer = pq.read_metadata(pa.BufferReader(tail))
+            rows = sum(footer.row_group(group).num_rows for group in range(footer.num_row_groups))
+        except UNREADABLE:
+            return False
+        return bool(footer.num_rows == rows == self.rows)
 
     def overlaps(self, start: float | None, end: float | None) -> bool:
         return (start is None or self.latest + 1 > start) and (end is None or self.earliest < end)
@@ -100,8 +115,13 @@ def pack(table: pa.Table, time: str, source: str) -> tuple[Segment, pa.Buffer]:
         store_schema=False,
     )
     data = sink.getvalue()
-    token = f"{secrets.token_hex(4)}-{_checksum(data)}"
+    token = f"{secrets.token_hex(4)}-{_checksum(data)}-{_checksum(data[-_tail_bytes(len(table)) :])}"
     return Segment(newest, int(times.min()), int(times.max()), len(table), source, token), data
+
+
+def _tail_bytes(rows: int) -> int:
+    """Enough to hold the footer, which grows with each row group. Stored checksums depend on this."""
+    return 8192 * (rows // _ROW_GROUP + 2)
 
 
 def _checksum(data: bytes | pa.Buffer) -> str:

@@ -174,3 +174,16 @@ def test_a_real_counter_needs_its_speed_unit(read, shared):
     assert len(set(result["lane"])) == 6
     assert all(site.isdigit() for site in result["site"])
     assert 5 < pc.mean(result.table("traffic")["speed"]).as_py() < 120
+
+
+@pytest.mark.parametrize("comma", [", ", ","])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3, 4, 5), (5, 4, 3, 2, 1, 0), (2, 0, 4, 1, 5, 3)])
+def test_a_history_of_index_values_is_known_with_its_columns_in_any_order(read, order, comma):
+    def text(value):
+        rows = [("date", "pm25", "pm10", "o3", "no2", "so2")]
+        rows += [(f"2024/3/{day}", value, "61", "18", "12", "2") for day in (13, 14)]
+        return "".join(comma.join(row[place] for place in order) + "\n" for row in rows)
+
+    with pytest.raises(DustcastError, match="index"):
+        read(text("140"))
+    assert read(text("14.5")).table()["pm25"].to_pylist() == [14.5, 14.5]

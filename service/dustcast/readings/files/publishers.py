@@ -39,6 +39,33 @@ def _headers(text: str) -> dict[str, str]:
     return {header: meaning for headers, meaning in entries for header in headers.split()}
 
 
+def _columns(names: str) -> str:
+    """The sign of a line that has all these cells, in any order."""
+    return "(?m:^)" + "".join(rf"(?=(?:.*,)? *(?:{name})(?:,|\n))" for name in names.split(","))
+
+
+def _line(cell: str) -> str:
+    return rf"(?:{cell})(?:,(?:{cell}))*\n"
+
+
+# The World Air Quality Index's histories have whole numbers by day. They are known by the space after each comma, or
+# else by their set of columns.
+_SLASHED_DAY, _DAY = r" *\d{4}/\d\d?/\d\d?", r" *\d+[-/]\d+[-/]\d+"
+_INDEX_HISTORY = "|".join(
+    [
+        _columns("date,pm25|pm10|o3|no2|so2|co|psi")
+        + r".*\n(?=(?:.*,)? +\d+[,\n])"
+        + _columns(_SLASHED_DAY)
+        + _line(_SLASHED_DAY + r"| *\d+|[^\d\n,]*"),
+        _columns("date,pm25,pm10,o3,no2")
+        + _line("(?-i:date|pm25|pm10|o3|no2|so2|co)")
+        + "(?:"
+        + _columns(_DAY)
+        + _line(_DAY + r"| *\d*")
+        + rf")+(?!{_columns(_DAY)})",
+    ]
+)
+
 _GASES = ("no2", "so2", "o3", "co")
 _PPB, _PPM = dict.fromkeys(_GASES, "ppb"), dict.fromkeys(_GASES, "ppm")
 _DWD = _headers(
@@ -62,13 +89,13 @@ _LCD = {"temperature": "°F", "wind_speed": "mph", "pressure": "inHg", "rainfall
 PUBLISHERS = (
     Publisher("PurpleAir files", r"pm2[._]5[^,]*(atm|cf_?1|_alt)", {"temperature": "°F"}),
     Publisher("AirKorea files", r"(?s)측정(소|일).*\b(20\d{8}(\.0)?|20\d\d-\d\d-\d\d:\d\d)(,|\n)", _PPM, ending=True),
-    Publisher("Korean stations", r"측정소|측정일|이산화질소|Measurement date,Station code", _PPM),
+    Publisher("Korean stations", "측정소|측정일|이산화질소|" + _columns("Measurement date,Station code"), _PPM),
     Publisher("Taiwan's stations", r"測站|測項|AMB_TEMP|datacreationdate", _PPB | {"co": "ppm"}),
-    Publisher("Hong Kong's stations", r"\bFSP\b.*\bRSP\b", {"co": "10µg/m³"}),
-    Publisher("PeMS files", r"Total Flow,Avg Occupancy,Avg Speed", {"speed": "mph", "occupancy": "fraction"}),
-    Publisher("QuantAQ files", r"timestamp_local.*\bsn\b", _PPB),
-    Publisher("sensor.community files", r"sensor_type,location,lat,lon", ahead=0),
-    Publisher("EEA files", r"samplingpoint,pollutant,start,end", ahead=1),
+    Publisher("Hong Kong's stations", r"\bFSP\b.*\bRSP\b|\bRSP\b.*\bFSP\b", {"co": "10µg/m³"}),
+    Publisher("PeMS files", _columns("Total Flow,Avg Occupancy,Avg Speed"), {"speed": "mph", "occupancy": "fraction"}),
+    Publisher("QuantAQ files", _columns("timestamp_local,sn"), _PPB),
+    Publisher("sensor.community files", _columns("sensor_type,location,lat,lon"), ahead=0),
+    Publisher("EEA files", _columns("samplingpoint,pollutant,start,end"), ahead=1),
     Publisher("OpenAQ's archive files", r"(?m)^(?=.*location.?id)(?=.*sensors.?id).*\bdate.?time(,|$)", ending=True),
     Publisher(
         "UK-AIR files",
@@ -78,25 +105,20 @@ PUBLISHERS = (
         date_order="dmy",
         valid="v r p p* n",
     ),
-    Publisher("AirNow-Tech files", r"Site AQS,.*QC Code", valid="0 1 2 3"),
+    Publisher("AirNow-Tech files", _columns("Site AQS,QC Code"), valid="0 1 2 3"),
     Publisher("BAM monitors", r"\bBAM\b|Qtot", faults="[MILRNFPCT]", error_values=(985, 995, 9985, 9995)),
     Publisher("DustTrak files", r"dusttrak|PM10 \[mg/m3\],TOTAL", headers={"TOTAL [mg/m3]": "TSP (mg/m3)"}),
-    Publisher("DWD files", r"STATIONS_ID,MESS_DATUM", headers=_DWD, ahead=0),
-    Publisher("KNMI files", r"STN,YYYYMMDD", headers=_KNMI, ahead=0),
-    Publisher("CMA files", r"Station_Id_[Cd],", headers=_CMA, ahead=0),
-    Publisher("ASOS files", r"station,valid,.*\b(tmp[fc]|sknt)\b", headers=_ASOS, ahead=0),
-    Publisher("Met Éireann files", r"date,ind,rain,ind,temp", headers=_EIREANN, ahead=0),
-    Publisher("NASA POWER files", r"YEAR,MO,DY,", headers=_POWER),
+    Publisher("DWD files", _columns(r"STATIONS_ID,MESS_DATUM\w*"), headers=_DWD, ahead=0),
+    Publisher("KNMI files", _columns("(?:# *)?STN,YYYYMMDD"), headers=_KNMI, ahead=0),
+    Publisher("CMA files", _columns("Station_Id_[Cd]"), headers=_CMA, ahead=0),
+    Publisher("ASOS files", _columns("station,valid,tmp[fc]|sknt"), headers=_ASOS, ahead=0),
+    Publisher("Met Éireann files", _columns("date,ind,rain,temp"), headers=_EIREANN, ahead=0),
+    Publisher("NASA POWER files", _columns("YEAR,MO,DY"), headers=_POWER),
     Publisher("NOAA's local records", r"HourlyDryBulbTemperature(?s:.*)\n[^\n]*FM-1", _LCD),
-    Publisher("Meteostat files", r"temp,dwpt,rhum,prcp", {"wind_speed": "km/h"}),
+    Publisher("Meteostat files", _columns("temp,dwpt,rhum,prcp"), {"wind_speed": "km/h"}),
     Publisher("German files", r"\bDatum,(Uhr)?zeit", date_order="dmy"),
-    Publisher("The World Air Quality Index's files", r"Specie,count,min,max,median", gives_index=True),
-    Publisher(
-        "The World Air Quality Index's files",
-        r"(?m)^date(,(pm25|pm10|o3|no2|so2|co|psi))+(,.*)?\n\d{4}/\d\d?/\d\d?(, +\d*)+(,[^\d\n]*)?$"
-        r"|^(?-i:date,pm25,pm10,o3,no2)(,so2)?(,co)?\n([-\d/]{8,10}(, *\d*)+\n)+(?![-\d/]{8,10},)",
-        gives_index=True,
-    ),
+    Publisher("The World Air Quality Index's files", _columns("Specie,count,min,max,median"), gives_index=True),
+    Publisher("The World Air Quality Index's files", _INDEX_HISTORY, gives_index=True),
 )
 
 

@@ -26,6 +26,7 @@ def check(tmp_path, command):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
+        ("[defaults]\nahead_minutes = 60", "defaults.ahead_minutes: this setting has been removed, so delete it"),
         ("[sites.a]\ntrafic_from = ['b']", "sites.a.trafic_from: unknown key; did you mean traffic_from?"),
         ("[defaults]\nunits = {o3 = 'psi'}\n[sites.a]", "defaults.units: 'psi' is not a unit of o3"),
         ("[sites.a]\nfields = {PM2_5 = 'pm25'}", 'the other way round, pm25 = "PM2_5"'),

@@ -25,7 +25,7 @@ def check(
     Its site ids are compared with those that have sent readings.
     """
     from dustcast.operations.runtime import Runtime
-    from dustcast.server.settings_review import doubts, faults
+    from dustcast.server.settings_review import doubts, factory_passwords, faults
     from dustcast.store.db import REDIS_ERRORS
 
     if (path := file or config) is None:
@@ -35,11 +35,12 @@ def check(
     if found := list(faults(settings)):
         raise DustcastError("\n  ".join([f"bad configuration in {path}:", *found]))
     try:
-        stored, renamed = runtime.history.latest(), runtime.site_edits.load().renamed
+        stored, edits = runtime.history.latest(), runtime.site_edits.load()
+        renamed, edited = edits.renamed, edits.over(settings)
     except (*REDIS_ERRORS, OSError):
         typer.echo("The stored sites could not be read, so ids are not compared with them.", err=True)
-        stored, renamed = {}, {}
-    warnings = list(doubts(settings, stored, renamed))
+        stored, renamed, edited = {}, {}, settings
+    warnings = [*doubts(settings, stored, renamed), *factory_passwords(edited)]
     for warning in warnings:
         typer.echo(f"warning: {warning}", err=True)
     if warnings and strict:

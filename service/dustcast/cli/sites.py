@@ -84,6 +84,7 @@ def import_sites(
     from dustcast.operations.sites.configure import configure
     from dustcast.readings.files.report import printable
     from dustcast.readings.files.site_table import read_site_table
+    from dustcast.server.settings_review import factory_passwords
 
     table = read_site_table(file, reading, runtime.settings, datum)
     # The list may well come before the service's first start.
@@ -91,6 +92,8 @@ def import_sites(
     with runtime.redis_running():
         altered = configure(runtime, table.sites, _BY)
     typer.echo("\n".join(printable(f"  {note}") for note in table.notes))
+    for warning in factory_passwords(runtime.site_edits.load().over(runtime.current.configured)):
+        typer.echo(printable(f"warning: {warning}"), err=True)
     typer.echo(f"Sites read: {len(table.sites):,}. Changed: {len(altered):,}, in {runtime.settings.data_dir}")
 
 

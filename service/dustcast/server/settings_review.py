@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 from dustcast.core.outgoing import open_client
 from dustcast.server.tls import server_context
+from dustcast.settings.hj212 import FACTORY_PASSWORD
 from dustcast.settings.load import Settings, suggestion
 from dustcast.settings.site import FEEDS, SiteSettings
 from dustcast.store.roster import Latest
@@ -73,6 +74,13 @@ def doubts(settings: Settings, stored: Latest, renamed: Collection[str]) -> Iter
     for webhook in settings.webhooks:
         for group in set(webhook.groups or ()) - groups:
             yield f"webhook {webhook.label}: no site is in the group {group!r}{suggestion(group, groups)}"
+
+
+def factory_passwords(settings: Settings) -> Iterator[str]:
+    """Give settings that include the stored edits, where monitors are adopted and imported."""
+    for site, own in settings.sites.items():
+        if own.hj212 and own.hj212.password == FACTORY_PASSWORD and not own.retired:
+            yield f"sites.{site}.hj212: anyone can guess the factory's password; change it here and on the monitor"
 
 
 def _site_doubts(place: str, own: SiteSettings) -> Iterator[str]:

@@ -7,6 +7,7 @@ from pydantic import Field, PositiveInt, SecretStr, field_validator
 from dustcast.settings.section import Section
 
 DEVICE_ID = r"[0-9A-Za-z_.:-]{1,64}"
+FACTORY_PASSWORD = SecretStr("123456")
 
 
 class Hj212Settings(Section):
@@ -29,7 +30,7 @@ class Hj212Device(Section):
 
     mn: Annotated[str, Field(pattern=f"^{DEVICE_ID}$", coerce_numbers_to_str=True)]
     """The monitor's id, which it sends as `MN`."""
-    password: SecretStr = Field(default=SecretStr("123456"), max_length=64)
+    password: SecretStr = Field(default=FACTORY_PASSWORD, max_length=64)
     """What it sends as `PW`. The default is 123456, with which monitors leave the factory."""
     key: SecretStr | None = None
     """Its SM4 key under the 2025 edition, as 16 characters or 32 hexadecimal digits. With a key, data that is not

@@ -43,6 +43,12 @@ def check_admin_key(key: SecretStr) -> SecretStr:
     return key
 
 
+# The settings of earlier releases, with their upgrade steps.
+_REMOVED = {
+    "ahead_minutes": "this setting has been removed, so delete it. Each pass is timed by the dust that it would cover"
+}
+
+
 class TlsSettings(Section):
     """With this table, the service speaks HTTPS itself. Renewed files are taken up at the next connection."""
 
@@ -273,7 +279,7 @@ def explain(error: ValidationError) -> str:
         place = [str(part) for part in problem["loc"] if part != "[key]"]
         cause = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
-            cause = f"unknown key{suggestion(place[-1], keys_in(Settings) - {place[-1]})}"
+            cause = _REMOVED.get(place[-1]) or f"unknown key{suggestion(place[-1], keys_in(Settings) - {place[-1]})}"
         if place[:1] == ["defaults"]:
             of_defaults.add((*place[1:], cause))
         # Every site inherits a mistake in the defaults.

@@ -42,6 +42,14 @@ def test_an_imported_list_sets_thresholds_and_shows_names(service, command, site
             assert NAME not in text
 
 
+def test_sites_with_the_factorys_password_are_named(tmp_path, service, command, sites_import):
+    (tmp_path / "c.toml").write_text('sites.d.hj212.mn = "4"')
+    imported = sites_import("id,mn,password\na,1,\nb,2,123456\nc,3,839201\n").output
+    checked = command("config", "check", tmp_path / "c.toml").output
+    for output, named in ((imported, "ab"), (checked, "abd")):
+        assert [site for site in "abcd" if f"sites.{site}.hj212: anyone can guess" in output] == list(named)
+
+
 def test_one_bad_row_stores_nothing(service):
     with pytest.raises(Invalid, match=r"b: fixed_threshold\.pm10"):
         configure(service.runtime, {"a": {"name": "One"}, "b": {"fixed_threshold": {"pm10": -1}}}, "test")

@@ -3,6 +3,7 @@
 It is called while a round is under way. It mends what an operator would have to, and asserts what is special to it.
 """
 
+import gzip
 import os
 import resource
 import socket
@@ -11,6 +12,7 @@ import time
 from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import count
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -98,7 +100,7 @@ def stall_receiver(world):
 
 @fault
 def kill_training(world):
-    """First the trainer that the worker starts by itworld, and after that one that is started by hand."""
+    """First the trainer that the worker starts by itself, and after that one that is started by hand."""
     if world.runtime.roster.of("history"):
         with Process([*COMMAND, "train", "--config", world.worker.config], world.worker.folder, **world.worker.options):
             time.sleep(world.chance.uniform(1, 6))
@@ -319,3 +321,53 @@ def crowd_the_api(world):
             client.sendall(said)
         for client, said in clients:
             assert b"".join(iter(partial(client.recv, 4096), b""))[:12] == answers[said]
+
+
+def _gateway(world, name):
+    key, _ = world.runtime.keys.create(world.new_site(name), "gateway", None, world.clock())
+    headers = {"Authorization": f"Bearer {key}"}
+    eventually(lambda: world.api.http.post("/v1/readings/air", json=[], headers=headers).status_code != 401, 30)
+    return partial(world.api.http.post, "/v1/readings/traffic", headers=headers)
+
+
+@long_fault
+def use_up_one_keys_share(world):
+    """First of the room for sites, and then of one shard's backlog, which the worker is kept from emptying."""
+    greedy, modest, now = _gateway(world, "greedy"), _gateway(world, "modest"), int(world.clock()) - 60
+    world.await_round()
+    eventually(lambda: not any(world.runtime.log.backlog()) or world.insist("/v1/cycles"), 60)
+    sites = [world.new_site(f"junk {number}") for number in range(50)]
+    receipt = greedy(json=[{"site": site, "time": now, "volume": 1} for site in sites]).json()
+    assert receipt["accepted"] == 5 and "sites_per_key" in receipt["rejected"][0]["reason"]
+    flood = [{"site": sites[0], "lane": lane, "time": now, "volume": 1} for lane in range(100)]
+    beside = next(name for n in count() if shard_of(name := world.new_site(f"modest {n}")) == shard_of(sites[0]))
+    world.worker.kill()
+    assert next((code for _ in range(500) if (code := greedy(json=flood).status_code) != 200), None) == 503
+    assert modest(json=[{"site": beside, "time": now, "volume": 7}]).json()["accepted"] == 1
+    world.worker.start()
+    assert world.api.buckets(beside)[-1]["volume"] == 7
+    eventually(lambda: greedy(json=flood).is_success, 90)
+
+
+@long_fault
+def send_past_the_limits(world):
+    """With the API's memory capped at 600 MiB more than it has."""
+    pid, mib = world.api.popen.pid, 2**20
+    bodies = [
+        (b" " * (8 * mib + 1), {}),
+        (gzip.compress(bytes(8 * mib)) * 128, {"Content-Encoding": "gzip"}),
+        (b"[" + b"{}," * 2 * mib + b"{}]", {}),
+        (b"[" * 4 * mib, {}),
+        (b"{}\n" * 2 * mib, {"Content-Type": "application/x-ndjson"}),
+        (b"site\n" + b"a\n" * 3 * mib, {"Content-Type": "text/csv"}),
+        (b"site" + b",a" * 3 * mib, {"Content-Type": "text/csv"}),
+    ]
+    used = 1024 * int(Path(f"/proc/{pid}/status").read_text().partition("VmData:")[2].split()[0])
+    before = resource.prlimit(pid, resource.RLIMIT_DATA)
+    resource.prlimit(pid, resource.RLIMIT_DATA, (used + 600 * mib, before[1]))
+    for body, headers in bodies:
+        headers = {"Content-Type": "application/json"} | headers
+        reply = world.api.http.post("/v1/readings/air", content=body, headers=headers, timeout=30)
+        assert reply.status_code in (400, 413, 422) and reply.json()["detail"], body[:20]
+        assert len(reply.content) < mib / 8
+    resource.prlimit(pid, resource.RLIMIT_DATA, before)

@@ -17,7 +17,7 @@ QUARTER = 900
 EVER = {"from": "2000-01-01T00:00:00Z"}
 # A small backlog makes the worker archive all the time, so that faults land there too.
 CONFIG = """
-limits = {backlog_bytes = 2_000_000, header_seconds = 3, body_seconds = 3}
+limits = {backlog_bytes = 2_000_000, header_seconds = 3, body_seconds = 3, sites_per_key = 5}
 model.options.max_steps = 50
 defaults.calibration = [{channel = "pm25", scale = 1.25}]
 """

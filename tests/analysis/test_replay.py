@@ -231,3 +231,18 @@ def test_road_dust_in_stockholm_gives_alerts_and_trucks(shared):
 def test_a_jaipur_winter_is_a_few_messages_a_day(shared):
     study, records = real_replay(shared, "jaipur", 15, "Asia/Kolkata", "2025-12-01", 5)
     assert all(score.messages / score.site_days < 9 for score in study.scores(records))
+
+
+def test_stored_history_is_scored_beside_the_passes_that_are_done(tmp_path, service, redis_url):
+    air = District(size=1, lanes=0, episodes=(Episode(NOON - DAY),)).readings(NOON - 4 * DAY, NOON, every=900)["air"]
+    service.runtime.import_readings([("air", air)])
+    for hour, litres in ((13, 7000), (16, 2000), (19, 5000)):
+        made = {"at": f"2026-02-28T{hour}:00:00Z", "litres": litres}
+        last = service.http.post(f"/v1/sites/{air['site'][0]}/passes", json=made).raise_for_status().json()
+    service.http.post(f"/v1/passes/{last['id']}/undo").raise_for_status()
+    command = ["replay", "--model", "persistence", "--no-curves", "--out", str(tmp_path / "replay.html")]
+    where = ["--data-dir", str(service.runtime.settings.data_dir)]
+    done = CliRunner().invoke(
+        build_app(), command + where, env={"DUSTCAST_REDIS_URL": redis_url}, catch_exceptions=False
+    )
+    assert "with 2 trips and 9 m³" in done.stdout

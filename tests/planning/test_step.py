@@ -212,6 +212,19 @@ def test_only_the_passs_own_truck_staying_at_the_site_confirms_it(truck, where, 
     assert [own.evidence for own in district.passes if own.state == "done"] == ["position"] * done
 
 
+@pytest.mark.parametrize(("minutes", "evidence"), [(range(-10, 20), None), (range(10, 30), "position")])
+def test_after_an_undo_only_a_new_stay_confirms_a_pass(minutes, evidence):
+    district = District(1).run(90)
+    own = district.passes[0]
+    pass_actions.accept(district.editor("s0"), own, Note(), "driver")
+    pass_actions.complete(district.editor("s0"), own, Completion(), "driver")
+    pass_actions.undo(district.editor("s0"), own, Note(), "driver")
+    district.report("t0", place(0), minutes)
+    district.now += HOUR
+    confirm_by_dwell(district.editor("s0"), "t0", district.tracks["t0"])
+    assert own.evidence == evidence
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_through_a_day_of_accidents_every_view_agrees_and_no_limit_is_broken(seed):
     random = np.random.default_rng(seed)

@@ -94,4 +94,4 @@ class Routes:
         routes = tuple(route for route in plan.routes if route.truck in in_service)
         horizon = planned_at + 3600 * settings.fleet.horizon_hours
         plan = plan.model_copy(update={"stale": stale, "routes": routes})
-        return still_wanted(plan, self.passes.open_passes(), settings, horizon, now)
+        return still_wanted(plan, self.passes.open_passes(), settings, horizon, now, self.passes.lately_done())

@@ -28,12 +28,12 @@ def confirm_by_dwell(editor: AlertEditor, truck: str, track: Sequence[TruckPosit
         return False
     stays, marked = list(_stays(track, rules.latitude, rules.longitude, fleet.dwell_metres)), False
     for own in sorted(editor.state.passes, key=lambda each: each.planned_at):
-        # Someone who undid a confirmation knows better than the positions.
-        disputed = any(entry.change == "undone" for entry in own.history)
-        if own.truck != truck or disputed or not (own.is_open or own.state == "unconfirmed"):
+        if own.truck != truck or not (own.is_open or own.state == "unconfirmed"):
             continue
+        # Someone who undid a confirmation knows better than the positions until then, but not than a later visit.
+        undone = max((entry.at.timestamp() for entry in own.history if entry.change == "undone"), default=-math.inf)
         shown = [other.time for other in editor.state.passes if other.truck == truck and other.state == "done"]
-        for stay in stays:
+        for stay in (stay for stay in stays if stay.start > undone):
             # A truck that was parked there already, or stayed on after another pass, must stay into this one's time.
             parked = stay.start < own.time - _EARLY_SECONDS or any(stay.start <= time <= stay.end for time in shown)
             start = max(stay.start, own.time) if parked else stay.start

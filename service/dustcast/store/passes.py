@@ -73,6 +73,10 @@ class PassStore:
     def open_passes(self) -> list[Pass]:
         return [own for state in self._states.read(self.sites(only_open=True)).values() for own in state.open_passes]
 
+    def lately_done(self) -> set[str]:
+        """The ids of those of the last day."""
+        return {name for name, line in self._states.index(PassLine).items() if line.state == "done"}
+
     def counts(self) -> Counter[str]:
         """The open passes and those of the last day, by state; but an open one that is in trouble, by that."""
         lines = self._states.index(PassLine).values()

@@ -107,6 +107,17 @@ def test_a_completed_job_has_used_its_water(make_service):
     assert (route["standing"]["water_litres"], [visit["kind"] for visit in route["visits"]]) == (6000, ["return"])
 
 
+def test_a_truck_whose_last_pass_is_done_early_still_has_to_return(make_service):
+    service = make_service(fleet=FLEET, sites=SITES)
+    dusty(service, "a")
+    [route] = [route for route in routes(service).json()["routes"] if route["visits"]]
+    for visit in route["visits"]:
+        if visit["job"]:
+            service.http.post(f"/v1/passes/{visit['job']['id']}/complete").raise_for_status()
+    [route] = routes(service, truck=route["truck"]).json()["routes"]
+    assert {visit["kind"] for visit in route["visits"]} == {"return"}
+
+
 def test_a_job_is_made_and_awaits_its_route_when_no_worker_runs(make_service):
     service = make_service(fleet=FLEET, sites=SITES)
     service.post([{"site": "a", "time": NOON - 60, "pm25": 5}])

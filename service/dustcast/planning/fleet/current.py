@@ -1,6 +1,6 @@
 """A stored plan as it stands now: a pass that has been made, cancelled or taken from its truck leaves it at once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from dustcast.core.clock import utc
 from dustcast.planning.fleet.plan import Route, RoutePlan, Unrouted, Visit
@@ -11,10 +11,12 @@ from dustcast.settings.load import Settings
 _CHANGING = ("accepted", "tentative", "late", "version")
 
 
-def still_wanted(plan: RoutePlan, passes: Sequence[Pass], settings: Settings, horizon: float, now: float) -> RoutePlan:
-    """`passes` are all that are open."""
+def still_wanted(
+    plan: RoutePlan, passes: Sequence[Pass], settings: Settings, horizon: float, now: float, done: Collection[str] = ()
+) -> RoutePlan:
+    """`passes` are all that are open. `done` has the ids of those that have lately been made."""
     wanted = {own.id: own for own in passes}
-    routes = tuple(_trimmed(route, wanted, settings, now) for route in plan.routes)
+    routes = tuple(_trimmed(route, wanted, done, settings, now) for route in plan.routes)
     shown = {visit.job.id for route in routes for visit in route.visits if visit.job}
     unrouted = []
     for own in sorted(passes, key=lambda own: (own.purpose in ("episode", "round"), -own.value, own.due_at)):
@@ -25,7 +27,7 @@ def still_wanted(plan: RoutePlan, passes: Sequence[Pass], settings: Settings, ho
     return plan.model_copy(update={"routes": routes, "unrouted": tuple(unrouted), "awaiting_plan": unplanned})
 
 
-def _trimmed(route: Route, wanted: Mapping[str, Pass], settings: Settings, now: float) -> Route:
+def _trimmed(route: Route, wanted: Mapping[str, Pass], done: Collection[str], settings: Settings, now: float) -> Route:
     def pass_of(visit: Visit) -> Pass | None:
         own = wanted.get(visit.job.id) if visit.job else None
         return own if own and own.may_be_on(route.truck) else None
@@ -39,7 +41,7 @@ def _trimmed(route: Route, wanted: Mapping[str, Pass], settings: Settings, now: 
                 latest = stop_of(own, settings.site(own.site)).job
                 job = visit.job.model_copy(update={name: getattr(latest, name) for name in _CHANGING})
                 visits.append(visit.model_copy(update={"job": job}))
-            out = out or own is not None or visit.leave_at < utc(now)
+            out = out or own is not None or visit.job.id in done or visit.leave_at < utc(now)
             continue
         if visit.kind == "return":
             needed, out = out, False

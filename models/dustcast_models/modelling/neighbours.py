@@ -190,7 +190,8 @@ def _running_sum(values: np.ndarray, steps: int) -> Floats:
 def _gather(values: Floats, moments: Ints, members: Ints) -> Floats:
     """From [times, members, signals], several members at each moment. `take` is much faster than indexing."""
     count = values.shape[1]
-    return values.reshape(-1, values.shape[2]).take(moments[:, None] * count + members % count, axis=0)
+    gathered: Floats = values.reshape(-1, values.shape[2]).take(moments[:, None] * count + members % count, axis=0)
+    return gathered
 
 
 def _median(values: Floats) -> Floats:

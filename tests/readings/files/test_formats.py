@@ -104,7 +104,7 @@ def test_rows_that_cannot_be_split_are_listed(read):
         ("Date,Time,PM2.5\n2024-03-01,10 o'clock,1\n", "no readable time"),
         (b"PAR1 and no more", "damaged"),
         (b"PK\x03\x04 and no more", "damaged"),
-        (gzip.compress(CLEAN.encode())[:-30], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-30], "damaged"),
         ("x" * 2**20, "not a table"),
     ],
     ids=lambda value: repr(value)[:30],

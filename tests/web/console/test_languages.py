@@ -50,9 +50,9 @@ def pages_from(console, *starts):
     while waiting:
         address = urlsplit(waiting.pop())
         query = parse_qs(address.query)
-        kind = (address.path, *sorted(query))
+        kind = (address.path, *sorted(query)) if len(query) < 3 else (address.path,)
         kind += tuple(query["id"]) if kind == ("/console/site", "id") else ()
-        if kind in seen or "lang" in query or len(query) > 2 or address.path.startswith("/console/static/"):
+        if kind in seen or "lang" in query or address.path.startswith("/console/static/"):
             continue
         seen.add(kind)
         page = console.get(address.geturl())
@@ -77,7 +77,8 @@ def test_no_page_has_english_for_a_chinese_reader(city, console):
     secret = re.search(r"/drive#([\w-]+)", console.get("/console/truck/link", params=truck).text)[1]
     texts["sheet"] = console.get("/drive/sheet", headers={"Authorization": f"Bearer {secret}"}).json()["html"]
 
-    assert len({address.path for address, page in pages.items() if page.status_code == 200}) >= 14
+    read = {address.path for address, page in pages.items() if page.status_code == 200}
+    assert read >= {f"/console/{page}" for page in ("activity", "reports", "setup/truck", "site/explanation")}
     ids = [*SITES, HOSTILE[:21], truck["id"], "yard", "admin", "recent-pattern", "：page"]
     names = [*ids, "Simulated <data>", "Asia/Shanghai", str(city.url)]
     assert {address: found for address, text in texts.items() if (found := english_in(text, names))} == {}

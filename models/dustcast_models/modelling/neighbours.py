@@ -175,7 +175,7 @@ def _running_mean(values: Floats, steps: int) -> Floats:
     missing = np.isnan(values.T)
     with np.errstate(invalid="ignore"):
         means = _running_sum(np.where(missing, np.float32(0), values.T), steps) / _running_sum(~missing, steps)
-    return means.T
+    return np.asarray(means.T)
 
 
 def _running_sum(values: np.ndarray, steps: int) -> Floats:

@@ -3,6 +3,7 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -22,6 +23,7 @@ from tests.support.service import NOON
 
 QUARTER = 900
 PATTERNS = 50
+SIMULATED_DAYS = 16
 # One site in ten has an alert to keep up.
 DISTRICT = District(PATTERNS, lanes=5, haze=0.3, episodes=(Episode(NOON - 3600, hours=6, sites=District(5).sites),))
 _SITES_A_BODY = 100
@@ -77,13 +79,16 @@ def _build_once(folder, build):
 
 
 def _train(runtime):
-    panel, weather = DISTRICT.panel(NOON - 16 * DAY, NOON), DISTRICT.weather_forecasts(NOON - 16 * DAY, NOON + 1)
+    start = NOON - SIMULATED_DAYS * DAY
+    panel, weather = DISTRICT.panel(start, NOON), DISTRICT.weather_forecasts(start, NOON + 1)
     runtime.trainer.train(surround(runtime.settings, [panel.take(range(6))], weather), Choices(), device="cpu")
 
 
 def _fill(runtime, sites, days):
-    """In full segments, each of one period, as upkeep leaves them."""
-    panel = DISTRICT.panel(NOON - days * DAY, NOON)
+    """In full segments, each of one period, as upkeep leaves them. Longer history repeats the same days."""
+    panel, length = DISTRICT.panel(NOON - SIMULATED_DAYS * DAY, NOON), days * DAY // QUARTER
+    values = {name: held.take(np.arange(-length, 0), axis=1, mode="wrap") for name, held in panel.values.items()}
+    panel = replace(panel, first=panel.span.stop - length, length=length, values=values)
     runtime.weather.add(DISTRICT.weather_forecasts(NOON - days * DAY, NOON + 1), NOON)
 
     def fill_shard(shard, members):

@@ -16,12 +16,13 @@ from dustcast_models.simulation import District
 from tests.support.service import ADMIN_KEY, NOON
 
 SITE, TRUCK = "load-0", "truck-0"
-WATERED_SITES = 100
+WATERED_SITES = 20
 QUERIES = {"/v1/export/{table}": f"site={SITE}", "/v1/sites/{site}/series": f"from={NOON - 14 * DAY}"}
 PAGES = (
     "/",
     *(f"/console/{page}" for page in ("alerts", "trucks", f"truck?id={TRUCK}", "activity", "reports", "setup")),
-    *(f"/console/site{part}?id={SITE}" for part in ("", "/past", "/weather", "/arrivals", "/explanation")),
+    *(f"/console/site{part}?id={SITE}" for part in ("", "/weather", "/arrivals", "/explanation")),
+    f"/console/site/past?id={SITE}&first=2026-02-15&last=2026-02-28",
 )
 COMMANDS = (
     "--help",

@@ -23,7 +23,7 @@ def dynamic_threshold(values: Floats, n: int, k: float, minimum: float = 0.4) ->
     rates = np.abs(growth(values, shifted(values)))
     known = ~np.isnan(rates)
     mean = _trailing_sum(np.where(known, rates, 0), n) / np.maximum(_trailing_sum(known, n), 1)
-    return (minimum / (1 - k) + _fading_sum(mean, k, DEPTH)).astype(np.float32)
+    return np.asarray(minimum / (1 - k) + _fading_sum(mean, k, DEPTH), dtype=np.float32)
 
 
 def _fading_sum(values: np.ndarray, k: float, terms: int) -> np.ndarray:

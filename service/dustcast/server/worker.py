@@ -1,5 +1,6 @@
 """The worker process: the schedule, the jobs of each cycle, upkeep and delivery."""
 
+import gc
 import json
 import math
 import os
@@ -123,6 +124,8 @@ def work(runtime: Runtime) -> None:
     # Each job thread has a core of its own.
     torch.set_num_threads(1)
     worker = Worker(runtime, resolve_device(runtime.settings.device))
+    # What has been imported and configured is never garbage, and scanning it would hold up a cycle.
+    gc.freeze()
     worker.start()
     print("ready", flush=True)
     stopping.wait()

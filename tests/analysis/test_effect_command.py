@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from typer.testing import CliRunner
 
-from dustcast.analysis.effect import describe_effect
+from dustcast.analysis.effect import describe_effect, stored_panels
 from dustcast.cli import build_app
 from dustcast.core.clock import utc
 from dustcast.core.words import speaking
@@ -83,6 +83,17 @@ def test_on_stored_history_only_confirmed_passes_count(city, make_runtime, monke
     assert not effect("--out", "effect.json").exception
     found = json.loads((tmp_path / "effect.json").read_text())["pm10"]
     assert found["low"] < -20 < found["high"] < 0 and found["passes"] == pytest.approx(0.8 * len(passes), abs=4)
+
+
+def test_only_the_months_and_the_sample_that_are_studied_are_read(make_runtime, monkeypatch):
+    runtime, sites = make_runtime(defaults={"step_minutes": 60}), [f"s{number}" for number in range(40)]
+    times = pd.to_datetime(runtime.clock() - 86_400 * np.array([1, 2, 300]), unit="s", utc=True)
+    air = pd.MultiIndex.from_product([sites, times], names=["site", "time"]).to_frame(index=False).assign(pm10=50.0)
+    runtime.import_readings([("air", conform(pa.Table.from_pandas(air), "air"))])
+    log = conform(pa.table({"site": ["s7", "s39"], "time": times[:2]}), "air")
+    monkeypatch.setattr("dustcast_models.evaluation.effect.trial._MOST_BUCKETS", 1)
+    [panel], left_out = stored_panels(runtime, log, 0)
+    assert (len(panel.sites), len(left_out), panel.length) == (24, 16, 25) and {"s7", "s39"} <= set(panel.sites)
 
 
 def test_every_verdict_has_its_own_words_in_both_languages():

@@ -5,13 +5,17 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dustcast.buckets.history import by_own_names
+from dustcast.buckets.history_panels import panels_from_history
 from dustcast.core.words import formats, say, say_count
 from dustcast.operations.runtime import Runtime
 from dustcast.readings.files.pass_log import times_by_site
 from dustcast.settings.load import Settings
+from dustcast.store.db import SHARDS
 from dustcast.store.pass_archive import PassFilter
 from dustcast_models.data.channels import CHANNELS, POLLUTANTS
 from dustcast_models.data.grid import DAY
@@ -19,7 +23,32 @@ from dustcast_models.data.panel import Panel
 from dustcast_models.errors import DustcastError
 from dustcast_models.evaluation.effect import Effect, estimate_effects
 from dustcast_models.evaluation.effect.estimate import DUST, LEAST_DAYS, WORTH_SEEING_PERCENT
-from dustcast_models.evaluation.effect.trial import LEAST_PASSES
+from dustcast_models.evaluation.effect.stages import HOUR
+from dustcast_models.evaluation.effect.trial import LEAST_PASSES, MARGIN_SECONDS, sampled_sites
+
+
+def stored_panels(runtime: Runtime, log: pa.Table | None, seed: int) -> tuple[list[Panel], set[str]]:
+    """Only the months and sites that the estimate can use; and the sites that a large network's sample leaves out.
+
+    Without a `log`, the passes are the service's own.
+    """
+    history, now = runtime.history, runtime.clock()
+    if log is None:
+        with runtime.redis_running():
+            log = pa.concat_tables(runtime.passes.tables(None, None, None)).filter(pc.field("state") == "done")
+    passes = times_by_site(by_own_names(log, runtime.settings.aliases()))
+    latest = {site: times["air"] for site, times in sorted(history.latest().items()) if "air" in times}
+    newest = max(latest.values(), default=now)
+    oldest = min((each.earliest for shard in range(SHARDS) for each in history.smoothed.segments(shard)), default=0)
+    times = [time for own in passes.values() for time in own] or [newest]
+    # A log that misses the readings altogether still gets some, and so its verdict.
+    start, end = min(*times, newest) - MARGIN_SECONDS, max(*times, oldest) + MARGIN_SECONDS
+    sites = [site for site, time in latest.items() if time >= start]
+    step = max((runtime.settings.site(site).grid.step_seconds for site in sites), default=HOUR)
+    steps = int(min(end, newest) - max(start, oldest or newest)) // min(step, HOUR)
+    rows = sampled_sites(np.array([site in passes for site in sites], bool), steps, np.random.default_rng(seed))
+    studied = [sites[row] for row in rows]
+    return panels_from_history(history, now, studied, start, end), set(sites).difference(studied)
 
 
 def stored_effects(
@@ -52,10 +81,11 @@ def logged_effects(
     pollutants: Sequence[str] | None,
     seed: int,
     warn: Callable[[str], None],
+    unsampled: Collection[str] = (),
 ) -> dict[str, Effect]:
     """Of the passes in a table of `site` and `time`."""
     passes = times_by_site(by_own_names(log, settings.aliases()))
-    if unknown := sorted(passes.keys() - {site for panel in panels for site in panel.sites}):
+    if unknown := sorted(passes.keys() - {site for panel in panels for site in panel.sites} - set(unsampled)):
         note = f"{len(unknown):,} of the {len(passes):,} sites with passes have no readings, such as {unknown[0]!r}"
         if len(unknown) == len(passes):
             raise DustcastError(note)

@@ -48,8 +48,9 @@ def effect(
         logged_effects,
         require_effects,
         stored_effects,
+        stored_panels,
     )
-    from dustcast.buckets.history_panels import on_grid, panels_from_history
+    from dustcast.buckets.history_panels import on_grid
     from dustcast.core.words import speaking
     from dustcast.operations.runtime import Runtime
     from dustcast.readings.files.pass_log import beside_readings, read_pass_log
@@ -70,11 +71,11 @@ def effect(
     settings = runtime.settings if runtime else on_grid(command_settings(config)[0], step, reading.timezone)
     table = read_pass_log(passes, beside_readings(reading), settings) if passes else None
     if runtime:
-        panels = panels_from_history(runtime.history, runtime.clock())
+        panels, unsampled = stored_panels(runtime, table, seed)
     else:
-        panels = read_measured(settings, files or (), reading)
+        panels, unsampled = read_measured(settings, files or (), reading), set()
     if table is not None:
-        effects = logged_effects(settings, panels, table, pollutant, seed, partial(typer.echo, err=True))
+        effects = logged_effects(settings, panels, table, pollutant, seed, partial(typer.echo, err=True), unsampled)
     elif runtime:
         effects = require_effects(stored_effects(runtime, panels, pollutant, seed), pollutant)
     with speaking(language):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dustcast_models.data.arrays import Ints
+from dustcast_models.data.arrays import Bools, Ints
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
 from dustcast_models.evaluation.effect.air import Air, logs_of
@@ -24,7 +24,7 @@ from dustcast_models.evaluation.effect.stages import (
 )
 
 LEAST_PASSES = 30
-_MARGIN_SECONDS = 90 * DAY
+MARGIN_SECONDS = 90 * DAY
 _MOST_BUCKETS = 1_000_000
 _LEAST_SITES = 24
 _ROUTINE = 0.8
@@ -95,15 +95,20 @@ def _by_row(panel: Panel, log: Log) -> Passes:
 
 
 def _relevant(panel: Panel, log: Log, random: np.random.Generator) -> Panel:
-    """The months around the passes. Of a very large network, a sample of the sites: half watered, if it can be."""
+    """The months around the passes, at the sites that are studied."""
     passes = _by_row(panel, log)
     if not len(times := np.concatenate([np.empty(0), *passes])):
         return panel
-    start, stop = np.searchsorted(panel.ends, [times.min() - _MARGIN_SECONDS, times.max() + _MARGIN_SECONDS])
+    start, stop = np.searchsorted(panel.ends, [times.min() - MARGIN_SECONDS, times.max() + MARGIN_SECONDS])
     panel = panel.between(int(start), int(stop))
-    if len(panel.sites) <= (most := max(_MOST_BUCKETS // max(panel.length, 1), _LEAST_SITES)):
-        return panel
-    rows = random.permutation(len(panel.sites))
-    watered = np.array([len(passes[row]) > 0 for row in rows])
-    turns = np.where(watered, watered.cumsum(), (~watered).cumsum())
-    return panel.take(np.sort(rows[np.argsort(turns, kind="stable")[:most]]))
+    rows = sampled_sites(np.array([len(own) > 0 for own in passes]), panel.length, random)
+    return panel if len(rows) == len(panel.sites) else panel.take(rows)
+
+
+def sampled_sites(watered: Bools, steps: int, random: np.random.Generator) -> Ints:
+    """The rows to study, if each has so many buckets. Of a very large network, a sample: half watered, if it can be."""
+    if len(watered) <= (most := max(_MOST_BUCKETS // max(steps, 1), _LEAST_SITES)):
+        return np.arange(len(watered))
+    rows = random.permutation(len(watered))
+    turns = np.where(watered[rows], watered[rows].cumsum(), (~watered[rows]).cumsum())
+    return np.sort(rows[np.argsort(turns, kind="stable")[:most]])

@@ -106,10 +106,10 @@ def rates(peer, batch, seconds):
     return load.answered * batch / load.seconds, load.answered * batch / (load.seconds + finishing), load.p99_ms
 
 
-def main(seconds=30, only=None):
+def main(seconds=30, without=()):
     peers = {500: [dustcast, influxdb, victoria_metrics], 1: [dustcast, plain_fastapi, influxdb, victoria_metrics]}
     for batch, compared in peers.items():
-        measured = {peer.__name__: rates(peer, batch, seconds) for peer in compared if only in (None, peer.__name__)}
+        measured = {peer.__name__: rates(peer, batch, seconds) for peer in compared if peer.__name__ not in without}
         ours = next(iter(measured.values()))[1]
         rows = [[name, round(rate), round(whole), p99, ours / whole] for name, (rate, whole, p99) in measured.items()]
         columns = ["", "Acknowledged/s", "With archiving/s", "p99, ms", "dustcast ÷ this"]
@@ -119,5 +119,5 @@ def main(seconds=30, only=None):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=30)
-    parser.add_argument("--only", help="one of the systems")
+    parser.add_argument("--without", nargs="+", default=(), help="systems to leave out")
     main(**vars(parser.parse_args()))

@@ -75,5 +75,5 @@ def test_the_wait_doubles_with_each_failure_and_ends_with_a_success():
 def test_nothing_else_starts_a_thread_or_a_process_that_lasts():
     source = Path(dustcast.__file__).parent
     starters = {path.name for path in source.rglob("*.py") if re.search(r"\b(Thread|Popen)\(", path.read_text())}
-    # A lease is renewed only while its holder works.
-    assert starters == {"supervision.py", "children.py", "leases.py"}
+    # A lease is renewed only while its holder works, and road times are asked for once, within a time limit.
+    assert starters == {"supervision.py", "children.py", "leases.py", "road_times.py"}

@@ -124,6 +124,9 @@ class RoadTimes:
             self._failed_at = self._clock()
             cause = error if isinstance(error, DustcastError) else name_cause(error, "server")
             log.warning("driving times are estimated, since the OSRM server failed: %s", cause)
+        except Exception:
+            self._failed_at = self._clock()
+            log.exception("driving times are estimated, since asking the OSRM server failed")
         finally:
             self._asking.release()
         if self._stats:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dustcast_models.aqi import STANDARDS, daily_indices, hourly_indices
-from dustcast_models.data.channels import POLLUTANTS
+from dustcast_models.data.channels import INDEX_POLLUTANTS
 from dustcast_models.data.gases import per_ppm
 
 CLEAN = {"pm25": 5, "pm10": 10, "no2": 10, "so2": 5, "o3": 20, "co": 0.3}
@@ -85,7 +85,7 @@ def test_daily_means_use_daily_tables_and_give_no_ozone():
 @pytest.mark.parametrize("standard", STANDARDS)
 def test_later_hours_and_other_sites_change_nothing(standard):
     random = np.random.default_rng(0)
-    hourly = {name: CLEAN[name] * random.lognormal(1, 1, (5, 60)) for name in POLLUTANTS}
+    hourly = {name: CLEAN[name] * random.lognormal(1, 1, (5, 60)) for name in INDEX_POLLUTANTS}
     for values in hourly.values():
         values[random.random(values.shape) < 0.1] = np.nan
     whole = hourly_indices(standard, hourly).index

@@ -13,9 +13,9 @@ demo: .venv/.service redis
 run: .venv/.service redis
 	$(BIN)/dustcast serve $(ARGS)
 
-test: .venv/.dev
-	scripts/install-programs test
-	$(BIN)/pytest -n 2 $(ARGS)
+# Tests often wait for a server, so there are more processes than cores, and each keeps to one thread.
+test: .venv/.dev programs
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 check: .venv/.dev
 	$(BIN)/ruff check .
@@ -23,13 +23,17 @@ check: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-check-install: .venv/.dev redis
-	scripts/check-install wheel
-	scripts/check-install lowest
+check-install: check-install-wheel check-install-lowest
 
-.PHONY: redis
+check-install-%: .venv/.dev redis
+	scripts/check-install $*
+
+.PHONY: redis programs
 redis:
 	@scripts/install-programs service
+
+programs:
+	@scripts/install-programs test
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -34,7 +34,9 @@ for name in sys.argv[1:]:
         print(sum(1 for _ in read_files([pathlib.Path(name)], ReadOptions("s", "UTC"), Settings())))
     except DustcastError as error:
         print(error)
-    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 2**20, name
+    # getrusage would give the peak of the test's own process, which a child inherits.
+    peak = pathlib.Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    assert int(peak) < 2**20, name
 """
 
 

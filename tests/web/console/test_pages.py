@@ -12,7 +12,7 @@ from tests.support.service import NOON, runtime_for, serving
 
 def listed(page):
     """The list of sites, as each row's cells by site."""
-    rows = re.findall(r"<tr[^>]*>(.*?)</tr>", page.raise_for_status().text.partition("<tbody>")[2], re.S)
+    rows = re.findall(r'<tr id="row-[^>]*>(.*?)</tr>', page.raise_for_status().text, re.S)
     cells = [[text_of(cell) for cell in re.findall(r"<t[dh].*?</t[dh]>", row, re.S)] for row in rows]
     return {row[0]: row[1:] for row in cells}
 
@@ -113,7 +113,7 @@ def test_many_sites_are_paged_and_can_be_searched(service):
 def test_a_site_can_be_put_under_maintenance_and_its_arrivals_checked(city, console):
     city.post({"site": "dusty", "pm25": -999, "pm10": 20})
     arrivals = text_of(console.get("/console/site/arrivals?id=dusty").text)
-    assert "Traffic, lane 1 0.07 a minute" in arrivals and "1 × pm25" in arrivals
+    assert "Traffic, lane 1 0.07 a minute" in arrivals and "1 × Out of range · pm25" in arrivals
     console.submit("/console/site/maintenance?id=dusty", on="yes")
     assert city.alerts(site="dusty")[0]["action"] == "hold"
     assert "End maintenance" in console.get("/console/site?id=dusty").text

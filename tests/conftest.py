@@ -29,6 +29,12 @@ def pytest_addoption(parser):
     parser.addoption("--redis-cluster", action="store_true", help="Use a three-primary cluster instead of one Redis.")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that a parallel run does not end on one core."""
+    longest = ("tests/system/", "in_browser", "test_every_forecaster", "tests/demo/", "tests/deploy/", "tests/docs/")
+    items.sort(key=lambda item: not any(part in item.nodeid.partition("::")[0] for part in longest))
+
+
 @pytest.fixture(scope="session")
 def redis_server(tmp_path_factory, pytestconfig):
     folder = tmp_path_factory.mktemp("redis")

@@ -22,7 +22,7 @@ from dustcast.settings.load import Settings
 from dustcast.store.private_redis import private_redis
 from dustcast_models.simulation import District, Episode
 
-NOW, KEY = 1_772_366_430, "benchmark"
+NOW, KEY = 1_772_366_430, "the-benchmarks-key"
 PAGES = ("/v1/sites?limit=20000", "/", "/console/alerts", "/console/site?id=harbour-road", "/console/truck?id=truck-0")
 
 

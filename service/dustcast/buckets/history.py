@@ -202,7 +202,8 @@ class History:
         for kind, archive in self.raw.items():
             selection = archive.selection(sites, start, end)
             if kind in pending.tail.readings:
-                yield kind, pending.tail.readings[kind].select(["site", "time"]).filter(selection)
+                logged = pending.tail.readings[kind].select(["site", "time"])
+                yield kind, logged if (sites, start, end) == (None, None, None) else logged.filter(selection)
             for segment in pending.segments[kind]:
                 if segment in pending.deferred or not segment.overlaps(start, end):
                     continue

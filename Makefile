@@ -15,7 +15,7 @@ run: .venv/.service redis
 
 # Tests often wait for a server, so there are more processes than cores, and each keeps to one thread.
 test: .venv/.dev programs
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 check: .venv/.dev
 	$(BIN)/ruff check .

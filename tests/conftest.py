@@ -1,4 +1,7 @@
+import gc
 import os
+import shutil
+import ssl
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -17,6 +20,13 @@ pytest_plugins = ["pytester", "tests.support.skips"]
 for name in [name for name in os.environ if name.startswith("DUSTCAST_")]:
     del os.environ[name]
 os.environ["PATH"] += f"{os.pathsep}{Path(__file__).resolve().parents[1] / '.tools' / 'bin'}"
+# Each HTTP client takes 40 ms to load a file of authorities. A folder is read only when one is needed.
+if authorities := ssl.get_default_verify_paths().capath:
+    os.environ.pop("SSL_CERT_FILE", None)
+    os.environ["SSL_CERT_DIR"] = authorities
+# The service syncs every write. Killing a process does not empty the page cache, so a disk would only add waits.
+if os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 4 * 2**30:
+    os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
 
 
 def pytest_addoption(parser):
@@ -33,6 +43,8 @@ def pytest_collection_modifyitems(items):
     """The longest files start first, so that a parallel run does not end on one core."""
     longest = ("tests/system/", "in_browser", "test_every_forecaster", "tests/demo/", "tests/deploy/", "tests/docs/")
     items.sort(key=lambda item: not any(part in item.nodeid.partition("::")[0] for part in longest))
+    # What has been imported is never garbage, and scanning it takes half a second each time.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

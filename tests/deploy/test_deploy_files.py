@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 from dustcast.settings.load import load_settings
 from tests.support.monitoring import DEPLOY, ROOT, read_yaml, rules
@@ -19,10 +20,18 @@ def compose_config(variables, *overrides):
     return subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True)
 
 
-def test_the_rules_pass_their_tests():
-    result = subprocess.run(
-        [program("promtool"), "test", "rules", DEPLOY / "prometheus/rules.test.yml"], capture_output=True, text=True
-    )
+def test_the_rules_pass_their_tests(tmp_path):
+    """Each test is given only the rules that it asks about, since promtool would work out all of them every minute."""
+    suite, files = read_yaml(DEPLOY / "prometheus/rules.test.yml"), []
+    subprocess.run([program("promtool"), "check", "rules", *suite["rule_files"]], cwd=DEPLOY / "prometheus", check=True)
+    every_rule = rules()
+    for number, test in enumerate(suite["tests"]):
+        asked = {case["alertname"] for case in test["alert_rule_test"]}
+        group = {"name": "asked", "rules": [rule for rule in every_rule if rule["alert"] in asked]}
+        (tmp_path / f"{number}.yml").write_text(yaml.safe_dump({"groups": [group]}))
+        files.append(tmp_path / f"{number}.test.yml")
+        files[-1].write_text(yaml.safe_dump(suite | {"rule_files": [f"{number}.yml"], "tests": [test]}))
+    result = subprocess.run([program("promtool"), "test", "rules", *files], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 
 

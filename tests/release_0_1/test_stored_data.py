@@ -5,10 +5,11 @@ import tarfile
 from contextlib import contextmanager
 
 import pytest
+from typer.testing import CliRunner
 
+from dustcast.cli import build_app
 from dustcast.store.private_redis import private_redis
 from tests.release_0_1.replies import HERE, reply_to, settings_for, summary
-from tests.support.deployment import dustcast
 from tests.support.receiver import Receiver
 from tests.support.service import FakeClock, runtime_for, serving
 
@@ -34,9 +35,8 @@ def assert_kept(found, given, where="", tolerance=1e-5):
 
 
 def run(*arguments):
-    done = dustcast(*arguments)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    done = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
 
 
 def bearer(key):

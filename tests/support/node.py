@@ -10,6 +10,7 @@ from pathlib import Path
 from dustcast.core.logs import start_logging
 from dustcast.operations.runtime import Runtime
 from dustcast.settings.load import load_settings
+from dustcast.store import jobs, leases
 from dustcast.store.service_settings import SettingsNoter
 from tests.support.deployment import Served
 
@@ -44,6 +45,8 @@ def main():
     parser.add_argument("--port", type=int)
     given = parser.parse_args()
     start_logging()
+    # What a killed process held is taken over sooner.
+    leases.LEASE_SECONDS = jobs.LEASE_SECONDS = 4
     runtime = Runtime(load_settings(given.config), ShiftedClock(given.offset), given.config)
     if given.role == "worker":
         from dustcast.server.worker import work

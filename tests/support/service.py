@@ -1,7 +1,8 @@
 """The service in this process, over a real Redis and a real socket, with a clock that the test sets."""
 
 import time
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from urllib.parse import quote
 
 import httpx
@@ -24,9 +25,9 @@ class FakeClock:
 
 
 class Service:
-    def __init__(self, runtime, url, http, stack):
+    def __init__(self, runtime, url, http):
         self.runtime, self.clock, self.url, self.http = runtime, runtime.clock, url, http
-        self._stack, self._worker = stack, None
+        self._worker = None
 
     def start_worker(self):
         """It takes jobs and delivers, but runs nothing on a schedule."""
@@ -35,7 +36,10 @@ class Service:
 
             self._worker = Worker(self.runtime, "cpu")
             self._worker.start(scheduled=False)
-            self._stack.callback(self._worker.stop)
+
+    def stop_worker(self):
+        if self._worker:
+            self._worker.stop()
 
     def post(self, readings, kind="air"):
         return self.http.post(f"/v1/readings/{kind}", json=readings)
@@ -56,10 +60,18 @@ class Service:
 
 @contextmanager
 def serving(runtime):
-    with ExitStack() as stack:
-        url = stack.enter_context(listening(create_app(runtime), "127.0.0.1", 0))
-        headers = {"Authorization": f"Bearer {ADMIN_KEY}"}
-        yield Service(runtime, url, stack.enter_context(httpx.Client(base_url=url, headers=headers, timeout=60)), stack)
+    with (
+        ThreadPoolExecutor(1) as aside,
+        listening(create_app(runtime), "127.0.0.1", 0, limits=runtime.settings.limits) as url,
+        httpx.Client(base_url=url, headers={"Authorization": f"Bearer {ADMIN_KEY}"}, timeout=60) as http,
+    ):
+        service = Service(runtime, url, http)
+        try:
+            yield service
+        finally:
+            # The API and the worker each take a moment to stop, so they do it together.
+            stopped = aside.submit(service.stop_worker)
+    stopped.result()
 
 
 def runtime_for(data_dir, redis_url, clock=None, **settings):

@@ -18,6 +18,8 @@ from dustcast.store.stats import Stats
 
 _STREAM, _GROUP = global_key("jobs"), "workers"
 _REPLY_SECONDS = 60
+# A worker that is told to stop notices within this time.
+_WAIT_MILLISECONDS = 150
 
 # A job that is gone from the stream was given up by its caller, or already answered.
 _FINISH = """
@@ -95,7 +97,7 @@ class Jobs:
     def _take(self, consumer: str) -> list[tuple[bytes, dict[bytes, bytes] | None]]:
         client = self._db.client
         try:
-            if fresh := client.xreadgroup(_GROUP, consumer, {_STREAM: ">"}, count=1, block=300):
+            if fresh := client.xreadgroup(_GROUP, consumer, {_STREAM: ">"}, count=1, block=_WAIT_MILLISECONDS):
                 return list(fresh[0][1])
             return list(client.xautoclaim(_STREAM, _GROUP, consumer, LEASE_SECONDS * 1000, count=1)[1])
         except ResponseError as error:

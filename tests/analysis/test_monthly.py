@@ -1,5 +1,6 @@
 import io
 import re
+from dataclasses import asdict
 from datetime import date, datetime
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from dustcast.analysis.monthly import skill
+from dustcast.analysis.monthly.air import air_of
 from dustcast.analysis.monthly.month import Month
 from dustcast.analysis.monthly.report import MonthRequest, as_report, as_workbook, find
 from dustcast.analysis.monthly.standards import in_force
@@ -184,7 +186,7 @@ def test_a_narrow_panel_has_the_same_values_as_the_history(make_runtime):
     runtime.import_readings([chunk([NOON - 100], 99)])
     span = range(int(grid.index(NOON)) - 30, int(grid.index(NOON)))
     whole = Panel.from_buckets(runtime.history.buckets(["a"]), grid, ["a"], span)
-    narrow = narrow_panel(runtime.history, ["a"], grid, span, ["pm25", "pm10"])
+    narrow = narrow_panel(runtime.history, ["a"], grid, NOON - 30 * 900, NOON, ["pm25", "pm10"])
     assert list(narrow.values) == ["pm25"]
     np.testing.assert_array_equal(narrow.channel("pm25"), whole.channel("pm25"))
 
@@ -253,3 +255,19 @@ def test_a_month_before_the_service_has_no_record_until_a_log_is_imported(tmp_pa
     assert "Dust alerts" not in told and re.search(r"\nb +– +– +1 +0.9", told)
     assert "2021年3月" in run("report", "--language", "zh").stdout
     assert ".html or .xlsx" in str(run("report", "--out", "air.csv").exception)
+
+
+@pytest.mark.parametrize("step", [15, 60, 1440])
+def test_a_panel_that_covers_only_the_readings_gives_the_figures_of_one_that_covers_the_month(step):
+    month, grid = Month.named("2026-03", "Asia/Kolkata", NOON + 90 * DAY), Grid(step, "Asia/Shanghai")
+    random, first, length = np.random.default_rng(0), int(grid.index(month.start - 9 * DAY)), 50 * grid.steps_per_day
+    for start, stop in np.sort(random.choice(length, (20, 2), replace=False)):
+        values = np.full((2, length), np.nan, np.float32)
+        values[:, start:stop] = random.uniform(20, 100, (2, stop - start))
+        whole = Panel(("a", "b"), grid, first, length, {"pm25": values})
+        found = [
+            asdict(air_of(panel, panel, month, ["pm25"], in_force("cn", month.first_day), np.full((2, 1), 50.0)))
+            for panel in (whole, whole.between(start, stop))
+        ]
+        for name in found[0]:
+            np.testing.assert_allclose(found[0][name], found[1][name], rtol=1e-5)

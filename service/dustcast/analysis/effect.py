@@ -1,6 +1,5 @@
 """What passes did to the air: estimated from the service's own record, and put into words and into JSON."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -10,13 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dustcast.buckets.history import by_own_names
-from dustcast.buckets.history_panels import panels_from_history
+from dustcast.buckets.history_panels import narrow_panels
 from dustcast.core.words import formats, say, say_count
 from dustcast.operations.runtime import Runtime
 from dustcast.readings.files.pass_log import times_by_site
 from dustcast.settings.load import Settings
 from dustcast.store.db import SHARDS
-from dustcast.store.pass_archive import PassFilter
 from dustcast_models.data.channels import CHANNELS, POLLUTANTS
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
@@ -27,8 +25,10 @@ from dustcast_models.evaluation.effect.stages import HOUR
 from dustcast_models.evaluation.effect.trial import LEAST_PASSES, MARGIN_SECONDS, sampled_sites
 
 
-def stored_panels(runtime: Runtime, log: pa.Table | None, seed: int) -> tuple[list[Panel], set[str]]:
-    """Only the months and sites that the estimate can use; and the sites that a large network's sample leaves out.
+def stored_panels(
+    runtime: Runtime, log: pa.Table | None, seed: int, pollutants: Sequence[str] | None = None
+) -> tuple[list[Panel], set[str]]:
+    """Only the months, sites and channels that the estimate can use; and the sites that a sample leaves out.
 
     Without a `log`, the passes are the service's own.
     """
@@ -48,7 +48,7 @@ def stored_panels(runtime: Runtime, log: pa.Table | None, seed: int) -> tuple[li
     steps = int(min(end, newest) - max(start, oldest or newest)) // min(step, HOUR)
     rows = sampled_sites(np.array([site in passes for site in sites], bool), steps, np.random.default_rng(seed))
     studied = [sites[row] for row in rows]
-    return panels_from_history(history, now, studied, start, end), set(sites).difference(studied)
+    return narrow_panels(history, studied, start, min(end, now), pollutants or DUST), set(sites).difference(studied)
 
 
 def stored_effects(
@@ -62,15 +62,13 @@ def stored_effects(
 
     The hours after an unconfirmed one, or one at a site that is not among `only_at`, are neither wet nor dry.
     """
-    ends = [float(end) for panel in panels if panel.length for end in panel.ends[[0, -1]]]
+    ends = [float(end) for panel in panels for end in panel.ends[[0, -1]]]
     sites = {site for panel in panels for site in panel.sites}
-    wanted = PassFilter(sites, start=min(ends, default=DAY) - DAY, end=max(ends, default=0) + DAY)
-    confirmed, doubtful = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
     with runtime.redis_running():
-        for own in runtime.passes.page(wanted):
-            if own.counts:
-                studied = own.state == "done" and (only_at is None or own.site in only_at)
-                (confirmed if studied else doubtful)[own.site].append(own.time)
+        passes = pa.concat_tables(runtime.passes.tables(sites, min(ends) - DAY, max(ends) + DAY))
+    studied = (pc.field("state") == "done") & pc.field("site").isin(list(sites if only_at is None else only_at))
+    counted = pc.field("state").isin(("done", "unconfirmed"))
+    confirmed, doubtful = times_by_site(passes.filter(studied)), times_by_site(passes.filter(counted & ~studied))
     return estimate_effects(panels, confirmed, doubtful=doubtful, pollutants=pollutants, seed=seed)
 
 

@@ -1,6 +1,7 @@
 """Panels for training, backtests, comparisons and replays, from files or from stored history."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from dustcast.buckets.steps import steps_in
 from dustcast.settings.edits import with_steps
 from dustcast.settings.load import Settings
 from dustcast.store.archive import despite_compaction
-from dustcast.store.db import shard_of
+from dustcast.store.db import by_shard
 from dustcast.store.windows import split_by_grid
 from dustcast_models.data.channels import KINDS, POLLUTANTS, Kind
 from dustcast_models.data.grid import Grid
@@ -25,6 +26,9 @@ from dustcast_models.errors import DustcastError
 
 class NoReadingsError(DustcastError):
     """No site measured a pollutant."""
+
+    def __init__(self) -> None:
+        super().__init__("there are no air-quality readings to work on; give a file, or import some history first")
 
 
 def on_grid(settings: Settings, step_minutes: int | None, timezone: str | None) -> Settings:
@@ -73,38 +77,58 @@ def panels_from_history(
     return _air_panels(history.settings, buckets, sites)
 
 
-def narrow_panel(history: History, sites: Sequence[str], grid: Grid, span: range, channels: Sequence[str]) -> Panel:
-    """A few channels of sites that share a shard, not fused. It reads no other column, so it suits long spans."""
-    shard, archive, columns = shard_of(sites[0]), history.smoothed, ["site", "end", *channels]
-    first, stop = int(grid.end(span.start)), int(grid.end(span.stop - 1)) + 1
+def narrow_panels(
+    history: History, sites: Collection[str], start: float, end: float, channels: Collection[str]
+) -> list[Panel]:
+    """A few channels, not fused, of the sites that have buckets in the period. Retired ones are as above."""
+    sites = [site for site in sites if not history.settings.site(site).retired] or sites
+    grids = sorted(history.settings.by_grid(sorted(sites)).items())
+    panels = [narrow_panel(history, alike, grid, start, end, {*channels, "air_count"}) for grid, alike in grids]
+    panels = [panel.take(np.flatnonzero((panel.channel("air_count") > 0).any(axis=1))) for panel in panels]
+    if not any(panel.sites for panel in panels):
+        raise NoReadingsError
+    return [panel for panel in panels if panel.sites]
 
-    def read() -> pa.Table:
-        pending = history.pending(shard)
-        chosen = (
-            archive.selection(None, first, stop) & (pc.field("site") >= min(sites)) & (pc.field("site") <= max(sites))
-        )
+
+def narrow_panel(
+    history: History, sites: Sequence[str], grid: Grid, start: float, end: float, channels: Collection[str]
+) -> Panel:
+    """Of the buckets that end after `start` and no later than `end`, from the first that is stored to the last.
+
+    It reads no other column, so it suits long spans and many sites.
+    """
+    archive, columns, first, stop = history.smoothed, ["site", "end", *channels], int(start) + 1, int(end) + 1
+
+    def read(shard: int, members: list[str]) -> pa.Table:
+        pending, site = history.pending(shard), pc.field("site")
+        chosen = archive.selection(None, first, stop) & (site >= min(members)) & (site <= max(members))
         if (outdated := history.outdated(pending)) is not None:
             chosen &= ~outdated
         segments = [segment for segment in archive.segments(shard) if segment.overlaps(first, stop)]
         parts = [archive.load(shard, segments, chosen, [*columns, "sequence"])]
-        for fresh in history.resmooth(pending, sites, first, stop) if pending else ():
+        for fresh in history.resmooth(pending, members, first, stop) if pending else ():
             parts.append(fresh.select(columns).append_column("sequence", pa.repeat(2**63 - 1, len(fresh))))
-        return pa.concat_tables(parts)
+        table = pa.concat_tables(parts)
+        rows = pc.index_in(table["site"], pa.array(sites, pa.string()))
+        table = table.set_column(0, "row", rows)
+        return table.filter(rows.is_valid()) if rows.null_count else table
 
-    table = despite_compaction(read)
-    rows = pc.index_in(table["site"], pa.array(sites, pa.string())).fill_null(len(sites)).to_numpy()
-    # Other sites' buckets go to a spare row, and those that were replaced to its last cell.
-    cells = rows.astype(np.int64) * len(span) + (grid.index(seconds(table["end"]) - 1) - span.start).clip(
-        0, len(span) - 1
-    )
-    newest, sequences = np.zeros((len(sites) + 1) * len(span), np.int64), table["sequence"].to_numpy()
-    np.maximum.at(newest, cells, sequences)
-    cells[sequences < newest[cells]] = -1
-    values = {}
-    for name in (name for name in channels if table[name].null_count < len(table)):
-        laid = np.full(len(newest), np.nan, np.float32)
-        laid[cells] = floats(table[name])
-        values[name] = laid.reshape(-1, len(span))[:-1]
+    table = pa.concat_tables(despite_compaction(partial(read, *place)) for place in by_shard(sites).items())
+    if not len(table):
+        return Panel(tuple(sites), grid, int(grid.index(start)), 1, {})
+    earliest, latest = grid.index([each.value // 1_000_000 - 1 for each in pc.min_max(table["end"]).values()]).tolist()
+    span = range(earliest, latest + 1)
+    # A bucket that has been replaced goes to a spare cell at the end.
+    newest = np.zeros(len(sites) * len(span) + 1, np.int64)
+    laid = {name: np.full(len(newest), np.nan, np.float32) for name in channels if table[name].null_count < len(table)}
+    for batch in table.to_batches():
+        cells = batch["row"].to_numpy() * np.int64(len(span)) + (grid.index(seconds(batch["end"]) - 1) - span.start)
+        sequences = batch["sequence"].to_numpy()
+        np.maximum.at(newest, cells, sequences)
+        cells[sequences < newest[cells]] = -1
+        for name, own in laid.items():
+            own[cells] = floats(batch[name])
+    values = {name: own[:-1].reshape(-1, len(span)) for name, own in laid.items()}
     return correct_panel(history.settings, Panel(tuple(sites), grid, span.start, len(span), values))
 
 
@@ -115,5 +139,5 @@ def _air_panels(settings: Settings, buckets: pa.Table, sites: Collection[str] | 
     if sites is not None:
         measuring.intersection_update(sites)
     if not measuring:
-        raise NoReadingsError("there are no air-quality readings to work on; give a file, or import some history first")
+        raise NoReadingsError
     return panels_of(settings, buckets, measuring)

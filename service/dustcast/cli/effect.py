@@ -71,7 +71,7 @@ def effect(
     settings = runtime.settings if runtime else on_grid(command_settings(config)[0], step, reading.timezone)
     table = read_pass_log(passes, beside_readings(reading), settings) if passes else None
     if runtime:
-        panels, unsampled = stored_panels(runtime, table, seed)
+        panels, unsampled = stored_panels(runtime, table, seed, pollutant)
     else:
         panels, unsampled = read_measured(settings, files or (), reading), set()
     if table is not None:

@@ -117,7 +117,8 @@ class Archive:
         paths = [self._blobs.path(self._name(shard, segment)) for segment in segments]
         files = ds.FileSystemDataset.from_paths(paths, self.schema, PARQUET, self._blobs.filesystem)
         try:
-            table = files.to_table(filter=selection, columns=columns)
+            # Arrow's own threads take twice the processor time, so callers read several shards at once instead.
+            table = files.to_table(filter=selection, columns=columns, use_threads=False)
         except FileNotFoundError:
             raise
         except UNREADABLE as error:

@@ -109,13 +109,17 @@ class Forecasts:
         columns = ["site", "origin", "target", "model", "step_minutes", *fields, "sequence"]
         for shard, members in by_shard(sites).items():
             table = latest_rows(self.archive.read(shard, members, start, end, columns), ["site", "origin", "target"])
-            lengths = pc.list_value_length(table[fields[0]]).to_numpy()
-            rows = np.repeat(np.arange(len(table)), lengths)
-            steps = np.arange(len(rows)) - np.repeat(np.cumsum(lengths) - lengths, lengths) + 1
-            minutes = steps * table["step_minutes"].to_numpy()[rows]
-            kept = np.arange(len(rows)) if leads is None else np.flatnonzero(np.isin(minutes, list(leads)))
-            flat = table.select(["site", "origin", "target", "model"]).take(rows[kept])
-            flat = flat.append_column("lead_minutes", pa.array(minutes[kept]))
+            lengths, step = pc.list_value_length(table[fields[0]]).to_numpy(), table["step_minutes"].to_numpy()
+            if leads is None:
+                places = np.broadcast_to(np.arange(lengths.max(initial=0)), (len(table), lengths.max(initial=0)))
+            else:
+                places, spare = np.divmod(np.array(sorted(leads), int) - step[:, None], step[:, None])
+                places[spare > 0] = -1
+            held = (places >= 0) & (places < lengths[:, None])
+            rows, places = np.nonzero(held)[0], places[held]
+            kept = (np.cumsum(lengths) - lengths)[rows] + places
+            flat = table.select(["site", "origin", "target", "model"]).take(rows)
+            flat = flat.append_column("lead_minutes", pa.array((places + 1) * step[rows]))
             for name in fields:
                 flat = flat.append_column(name, pc.list_flatten(table[name]).take(kept))
             yield flat

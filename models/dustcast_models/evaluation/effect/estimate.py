@@ -13,6 +13,7 @@ from dustcast_models.data.panel import Panel
 from dustcast_models.evaluation.effect.result import Effect, Interval, Verdict
 from dustcast_models.evaluation.effect.stages import HOUR
 from dustcast_models.evaluation.effect.trial import LEAST_PASSES, Finding, Log, run_trial
+from dustcast_models.modelling.accelerator import one_thread
 
 DUST = ("pm25", "pm10", "tsp")
 LEAST_DAYS = 10
@@ -62,7 +63,8 @@ def estimate_effects(
     if not any(watered.intersection(panel.sites) for panel in fine):
         coarse = any(watered.intersection(panel.sites) for panel in panels)
         return {name: Effect("coarse_step", 0) if coarse else _judge([], []) for name in names}
-    trials = [run_trial(panel, passes, doubtful or {}, names, random) for panel in fine]
+    with one_thread():
+        trials = [run_trial(panel, passes, doubtful or {}, names, random) for panel in fine]
     return {
         name: _judge(
             [real[name] for real, _ in trials if name in real], [fake[name] for _, fake in trials if name in fake]

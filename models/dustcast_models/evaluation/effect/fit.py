@@ -15,7 +15,7 @@ from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
 from dustcast_models.evaluation.effect.air import Air, latest_of
-from dustcast_models.evaluation.effect.stages import FIRST_WET, HOUR, Doubles, even_shapes, stage_count, starts_of
+from dustcast_models.evaluation.effect.stages import DRY, FIRST_WET, HOUR, Doubles, even_shapes, stage_count, starts_of
 
 LEAST_BUCKETS = 150
 """A site with fewer usable buckets is not fitted."""
@@ -28,18 +28,13 @@ _AGREEMENT = 2.0  # likewise; within this, the data are taken to agree with an e
 _RIDGE = 0.01
 _RHYTHM_DAYS = 10
 
-Spans = Sequence[tuple[int, int]]
-"""Each is a mean over so many to so many buckets ago."""
+Lags = Sequence[int]
+"""Each but the last begins a mean over earlier buckets: from so many buckets ago, up to the next of them."""
 
 # By the buckets in an hour.
-_OWN: dict[int, Spans] = {
-    1: [(1, 1), (2, 2), (3, 3), (4, 4), (5, 6), (7, 12), (13, 24)],
-    4: [(1, 1), (2, 2), (3, 4), (5, 6), (7, 8), (9, 12), (13, 24), (25, 96)],
-}
-_NEAR: dict[int, Spans] = {
-    1: [(0, 0), (1, 1), (2, 2), (3, 6), (7, 24)],
-    4: [(0, 0), (1, 1), (2, 4), (5, 12), (13, 96)],
-}
+_OWN: dict[int, Lags] = {1: (1, 2, 3, 4, 5, 7, 13, 25), 4: (1, 2, 3, 5, 7, 9, 13, 25, 97)}
+_NEAR: dict[int, Lags] = {1: (0, 1, 2, 3, 7, 25), 4: (0, 1, 2, 5, 13, 97)}
+_BENDS = (0.25, 0.75)  # the quantiles of the latest value at which the prediction can bend
 
 
 class Fit(NamedTuple):
@@ -96,7 +91,7 @@ class _Model:
         self.effects = np.zeros(stage_count(panel), np.float32)
         self._air, self._stages = air, np.take_along_axis(stages, air.latest, axis=1)
         clock = panel.grid.wall_clock(starts_of(panel))
-        self._days, self._hours = clock // DAY - clock[0] // DAY, clock % DAY // HOUR
+        self._days, self._hours = clock // DAY - clock[0] // DAY, np.eye(24, dtype=bool)[:, clock % DAY // HOUR]
         self._sites = {}
         for row in np.flatnonzero((air.usable & (stages >= FIRST_WET)).any(axis=1)).tolist():
             near = air.neighbours(row)
@@ -110,9 +105,10 @@ class _Model:
         for row, (near, columns, trust) in self._sites.items():
             errors, slopes, freedom = self._surprises(row, near, columns, trust)
             trust[:] = outlier / np.abs(errors).clip(outlier)
-            curvature += freedom * (slopes.T * (trust == 1)) @ slopes
-            cautious += (slopes.T * trust) @ slopes
-            np.add.at(scores, self._days[columns], slopes * (trust * errors)[:, None])
+            curvature += freedom * (slopes * (trust == 1)) @ slopes.T
+            cautious += (slopes * trust) @ slopes.T
+            days, firsts = np.unique(self._days[columns], return_index=True)
+            scores[days] += np.add.reduceat(slopes * (trust * errors), firsts, axis=1).T
         return _Evidence(scores, curvature, cautious)
 
     def _surprises(self, row: int, near: Ints, columns: Ints, trust: Doubles) -> tuple[Doubles, Doubles, float]:
@@ -120,67 +116,72 @@ class _Model:
 
         Last is the share of the errors' freedom that fitting the prediction has left.
         """
-        own, hour = self._mean_of(np.array([row])), self._air.hour
-        around = self._mean_of(near)
-        terms = _means(own, _OWN[hour], columns) + _means(around, _NEAR[hour], columns)
-        for series in (own, around):
-            terms += _means(_rhythm(series, hour), _NEAR[hour][:-1], columns)
-        if len(near) > _CLOSEST:
-            terms += _means(self._mean_of(near[:_CLOSEST]), _NEAR[hour][:-1], columns)
-        terms += [_above(terms[0], share) for share in (0.25, 0.75)]
-        inputs = np.column_stack([*(term[:, 0] for term in terms), np.eye(24)[self._hours[columns]]])
+        own, around, hour = self._mean_of(np.array([row])), self._mean_of(near), self._air.hour
+        slower = [_rhythm(own, hour), _rhythm(around, hour)]
+        slower += [self._mean_of(near[:_CLOSEST])] if len(near) > _CLOSEST else []
+        sources = [(own, _OWN[hour]), (around, _NEAR[hour]), *((series, _NEAR[hour][:-1]) for series in slower)]
+        terms = np.concatenate([_means(series[0], lags) for series, lags in sources])[:, columns]
+        bends = (terms[0] - np.quantile(terms[0], _BENDS)[:, None]).clip(0)
+        inputs = np.concatenate([terms, bends, self._hours[:, columns]])
 
-        spread = _spread(own[:, 0], hour, columns)
+        spread = _spread(own[0], hour, columns)
         weights = trust / spread**2
-        weighted = inputs.T * (weights / weights.mean())
-        inverse = np.linalg.inv(weighted @ inputs + _RIDGE * np.eye(inputs.shape[1]))
-        gains = inverse @ (weighted @ own[columns, 0])
-        errors = (own[columns, 0] - inputs @ gains) / spread
+        weighted = inputs * (weights / weights.mean())
+        inverse = np.linalg.inv(weighted @ inputs.T + _RIDGE * np.eye(len(inputs)))
+        gains = inverse @ (weighted @ own[0, columns])
+        errors = (own[0, columns] - gains @ inputs) / spread
 
-        slopes = (own[columns] - np.tensordot(gains[: len(terms)].astype(np.float32), np.stack(terms), 1))[:, 2:]
+        left, shares = gains.astype(np.float32), own[1:].copy()
+        for series, lags in sources:
+            _take_means(shares, series[1:], lags, left[: len(lags) - 1])
+            left = left[len(lags) - 1 :]
+        slopes = shares[:, columns] - (left[: len(_BENDS)] @ (bends > 0)) * own[1:, columns - 1]
         # What the inputs could explain as well, such as passes at the same hour of every day, is no evidence.
-        slopes = (slopes - inputs @ (inverse @ (weighted @ slopes))) / spread[:, None]
+        slopes = slopes - slopes @ weighted.T @ inverse @ inputs
         size = np.sqrt(np.mean(errors**2)) + 1e-6
-        return errors / size, slopes / size, 1 - inputs.shape[1] / len(columns)
+        return errors / size, slopes / (spread * size), 1 - len(inputs) / len(columns)
 
     def _mean_of(self, rows: Ints) -> Floats:
-        """[steps, 1 + stages]: the unwatered air of those sites that are known, and the share of them in each stage."""
-        known, stages, width = self._air.known[rows], self._stages[rows], 1 + len(self.effects)
-        cells = np.arange(known.shape[1]) * width + 1 + stages
-        sums = np.bincount(cells[known], minlength=known.shape[1] * width).reshape(-1, width).astype(np.float32)
-        sums[:, 0] = ((self._air.filled[rows] - self.effects[stages]) * known).sum(axis=0)
-        counts = known.sum(axis=0, dtype=np.float32)
-        return np.asarray(sums / counts.clip(1)[:, None])[latest_of(counts > 0)]
+        """[stages, steps]: the share of those sites that are known in each stage. In `DRY`'s place, their dry air."""
+        known, stages = self._air.known[rows], self._stages[rows]
+        counts, steps = known.sum(axis=0, dtype=np.float32), known.shape[1]
+        sums = np.bincount((stages * steps + np.arange(steps))[known], minlength=len(self.effects) * steps)
+        means = sums.astype(np.float32).reshape(-1, steps)
+        means[DRY] = ((self._air.filled[rows] - self.effects[stages]) * known).sum(axis=0)
+        means /= counts.clip(1)
+        return means if counts.all() else means.take(latest_of(counts > 0), axis=1)
 
 
-def _means(series: Floats, spans: Spans, columns: Ints) -> list[Floats]:
-    longest = max(last for _, last in spans) + 1
-    padded = np.concatenate([np.repeat(series[:1], longest, axis=0), series])
-    sums, now = np.cumsum(padded, axis=0), columns + longest
-    return [
-        padded[now - first] if first == last else (sums[now - first] - sums[now - last - 1]) / (last + 1 - first)
-        for first, last in spans
-    ]
+def _running_sums(series: Floats, longest: int) -> Floats:
+    """Along the last axis, after `longest` more steps at its start that repeat the first."""
+    padded = np.concatenate([np.repeat(series[..., :1], longest, axis=-1), series], axis=-1)
+    return np.cumsum(padded, axis=-1, out=padded)
+
+
+def _means(series: Floats, lags: Lags) -> Doubles:
+    """[lags - 1, steps]"""
+    sums = _running_sums(series.astype(np.float64), lags[-1])
+    shifted = np.array([sums[lags[-1] - lag : len(sums) - lag] for lag in lags])
+    return np.asarray((shifted[:-1] - shifted[1:]) / np.diff(lags)[:, None])
+
+
+def _take_means(total: Floats, series: Floats, lags: Lags, gains: Floats) -> None:
+    """Subtracts each row's `_means` times the gains, without making them."""
+    sums = _running_sums(series, lags[-1])
+    for lag, gain in zip(lags, np.diff([0, *(gains / np.diff(lags)), 0]).tolist(), strict=True):
+        total -= gain * sums[:, lags[-1] - lag : sums.shape[1] - lag]
 
 
 def _rhythm(series: Floats, hour: int) -> Floats:
     """The mean at the same time of day on the days before. Unlike the hours' own terms, it follows the season."""
-    days = np.pad(series, ((0, -len(series) % (24 * hour)), (0, 0))).reshape(-1, 24 * hour, series.shape[1])
-    sums, number = np.cumsum(days, axis=0) - days, np.arange(len(days))
-    first = (number - _RHYTHM_DAYS).clip(0)
-    means = (sums - sums[first]) / (number - first).clip(1).astype(np.float32)[:, None, None]
-    return np.asarray(means.reshape(-1, series.shape[1])[: len(series)])
+    day, steps, sums = 24 * hour, series.shape[1], np.zeros_like(series)
+    for lag in range(day, min(_RHYTHM_DAYS * day + 1, steps), day):
+        sums[:, lag:] += series[:, :-lag]
+    return np.asarray(sums / (np.arange(steps) // day).clip(1, _RHYTHM_DAYS).astype(np.float32))
 
 
-def _above(term: Floats, share: float) -> Floats:
-    """By how much a term is over that quantile of its own, which lets the prediction bend there."""
-    raised = term.copy()
-    raised[:, 0] -= np.quantile(term[:, 0], share)
-    return np.asarray(raised * (raised[:, :1] > 0))
-
-
-def _spread(series: Floats, hour: int, columns: Ints) -> Floats:
+def _spread(series: Floats, hour: int, columns: Ints) -> Doubles:
     """How restless the site has lately been, so that its calm hours count for more."""
     moves = np.abs(np.diff(series, prepend=series[0]))
-    hours, day = _means(moves, [(1, 3 * hour), (1, 24 * hour)], columns)
+    hours, day = (_means(moves, (1, 1 + count * hour))[0, columns] for count in (3, 24))
     return np.asarray(hours + day + 0.5 * day.mean() + 1e-3)

@@ -35,12 +35,12 @@ class Air:
 def air_of(
     measured: Panel, cleaned: Panel, month: Month, targets: Sequence[str], standard: Standard, thresholds: Floats
 ) -> Air:
-    """`thresholds` is [sites, targets]. The panels cover the month, and may reach beyond it."""
+    """`thresholds` is [sites, targets]. The panels may cover any part of the month, or reach beyond it."""
     slots, shape = _Slots(measured, month), thresholds.shape
     limits = standard.limits_of(thresholds, targets)
     mean, hours_over, hours_over_threshold = (np.full(shape, np.nan, np.float32) for _ in range(3))
     daily = np.full((*shape, len(month.days)), np.nan, np.float32)
-    sound, reported = (np.zeros((shape[0], slots.count), bool) for _ in range(2))
+    sound, reported = (np.zeros((shape[0], len(slots.days)), bool) for _ in range(2))
     for number, target in enumerate(targets):
         if target not in measured.values:
             continue
@@ -50,7 +50,8 @@ def air_of(
         divisors, present = np.maximum(counts, 1), counts > 0
         means = slots.total(np.where(known, values, np.float32(0))) / divisors
         sound |= present
-        reported |= slots.total(~np.isnan(slots.inside(measured, target))) > 0
+        faultless = cleaned.values[target] is measured.values[target]
+        reported |= present if faultless else slots.total(~np.isnan(slots.inside(measured, target))) > 0
         mean[:, number] = _ratio(means.sum(axis=1), present.sum(axis=1))
         in_day = present.astype(np.float32) @ slots.days
         daily[:, number] = _ratio(means @ slots.days, in_day * (in_day * slots.hours >= standard.hours_in_valid_day))
@@ -74,20 +75,28 @@ def air_of(
 
 
 class _Slots:
-    """The month's hours, or a daily site's days. So counted, sites with different steps compare fairly."""
+    """The month's hours, or a daily site's days. So counted, sites with different steps compare fairly.
+
+    `count` is of them all. The arrays have only those that the panel reaches, and `days` says which day each is in.
+    """
 
     def __init__(self, panel: Panel, month: Month) -> None:
-        step = panel.grid.step_seconds
-        # By its middle, since a site's day need not be that of the month's zone.
-        middles = panel.ends - step // 2
-        first, stop = np.searchsorted(middles, [month.start, month.end])
+        grid, step = panel.grid, panel.grid.step_seconds
         self.hours, self._buckets = max(step // 3600, 1), max(3600 // step, 1)
+        # By its middle, since a site's day need not be that of the month's zone.
+        numbers = np.arange(grid.index(month.start) - 1, grid.index(month.end) + 2)
+        middles = grid.end(numbers) - step // 2
+        first, stop = np.searchsorted(middles, [month.start, month.end])
         self.count = (stop - first) // self._buckets
-        self._columns = slice(first, first + self.count * self._buckets)
-        self.days = np.eye(len(month.days), dtype=np.float32)[month.day_of(middles[self._columns][:: self._buckets])]
+        starts = first + self._buckets * np.arange(self.count)
+        starts = starts[(numbers[starts] + self._buckets > panel.first) & (numbers[starts] < panel.span.stop)]
+        self._first = int(numbers[starts[0]]) - panel.first if len(starts) else 0
+        self.days = np.eye(len(month.days), dtype=np.float32)[month.day_of(middles[starts])]
 
     def inside(self, panel: Panel, channel: str) -> Floats:
-        return panel.channel(channel)[:, self._columns]
+        width, before = len(self.days) * self._buckets, max(-self._first, 0)
+        held = panel.channel(channel)[:, self._first + before : self._first + width]
+        return np.pad(held, ((0, 0), (before, width - before - held.shape[1])), constant_values=np.nan)
 
     def total(self, terms: Floats | Bools) -> Floats:
         summed = terms[:, :: self._buckets].astype(np.float32)

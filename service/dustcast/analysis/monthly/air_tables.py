@@ -48,7 +48,7 @@ def pollutant_table(findings: Findings, place: int) -> Table:
         say("Hours over the site's threshold"): amounts(air.hours_over_threshold[:, place]),
     }
     keys = [np.nan_to_num(-each[:, place], nan=np.inf) for each in (air.mean, air.hours_over, air.days_over)]
-    order = [row for row in np.lexsort(keys) if not np.isnan([air.mean[row, place], before.mean[row, place]]).all()]
+    order, measured = np.lexsort(keys), ~np.isnan(np.fmax(air.mean[:, place], before.mean[:, place]))
     note = say(
         "The dustiest come first. A day is valid with {hours} hours of sound values. A day or an hour is over if its "
         "mean is above the daily limit, which is the same for both months. Means are in {unit}.",
@@ -56,7 +56,7 @@ def pollutant_table(findings: Findings, place: int) -> Table:
         unit=say(CHANNELS[target].unit),
     )
     title = say("{pollutant} by site", pollutant=label(target))
-    return Table(*by_site(findings, columns, order), title, note, most_printed=MOST_PRINTED)
+    return Table(*by_site(findings, columns, order[measured[order]].tolist()), title, note, most_printed=MOST_PRINTED)
 
 
 def skill_table(findings: Findings) -> Table | None:

@@ -7,14 +7,13 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from dustcast.analysis.monthly.air import Air, air_of
 from dustcast.analysis.monthly.month import Month
 from dustcast.analysis.monthly.skill import MonthSkill, Scorer, watered_buckets
 from dustcast.analysis.monthly.standards import Standard
 from dustcast.analysis.monthly.watering_effect import MonthEffect, month_effect
-from dustcast.analysis.monthly.work import Work, times_by_site
+from dustcast.analysis.monthly.work import Work
 from dustcast.buckets.history_panels import narrow_panel
 from dustcast.core.words import say
 from dustcast.operations.runtime import Runtime
@@ -26,6 +25,7 @@ from dustcast_models.data.grid import DAY, Grid
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.reading_flags import PARTICLES
 from dustcast_models.errors import DustcastError
+from dustcast_models.modelling.accelerator import one_thread
 from dustcast_models.modelling.forecaster import Progress, no_progress
 
 _SITES_AT_ONCE = 1000
@@ -85,10 +85,13 @@ def gather(
     every = [site for _, members in groups for site in members]
     # Shards go by a hash of the id, so the first sites in this order are a sample, and one that is cheap to read.
     forecast = [site for site in every if latest.get(site, 0) > month.start]
-    scored, parts = set(forecast[: settings.report.skill_sites]), list[_Group]()
-    with ThreadPoolExecutor(_THREADS) as pool:
+    scored, parts, skill = set(forecast[: settings.report.skill_sites]), list[_Group](), MonthSkill()
+    with one_thread(), ThreadPoolExecutor(_THREADS) as pool:
+        effect = pool.submit(month_effect, runtime, month, work, latest.keys())
         for part in pool.map(partial(_read_group, runtime, month, standard, targets, scored), groups):
             parts.append(part)
+            if part.scored.sites:
+                _score(skill, runtime, month, targets, work, part.scored)
             progress(say("Reading {month}", month=month.name), len(parts) / len(groups))
     reporting = [share > 0 for part in parts for share in part.air.complete + part.air.faulty]
     if not (any(reporting) or worked):
@@ -114,9 +117,9 @@ def gather(
         air=Air.joined([part.air for part in parts], rows),
         before=Air.joined([part.before for part in parts], rows),
         work=work,
-        skill=_score(runtime, month, targets, work, [part.scored for part in parts if part.scored.sites]),
+        skill=skill,
         sampled=len(scored) < len(forecast),
-        effect=month_effect(runtime, month, work, latest.keys()),
+        effect=effect.result(),
     )
 
 
@@ -130,17 +133,14 @@ def _read_group(
 ) -> _Group:
     grid, sites = group
     # Sensor health looks a day back.
-    span = range(int(grid.index(month.before.start - DAY)), grid.last_closed(month.end) + 1)
-    measured = narrow_panel(runtime.history, sites, grid, span, sorted({*targets, *PARTICLES, "marks"}))
+    start, channels = month.before.start - DAY, {*targets, *PARTICLES, "marks"}
+    measured = narrow_panel(runtime.history, sites, grid, start, month.end, channels)
     cleaned, thresholds = health.clean(measured), runtime.settings.thresholds(sites, targets)
     air, before = (air_of(measured, cleaned, each, targets, standard, thresholds) for each in (month, month.before))
     return _Group(air, before, cleaned.take([row for row, site in enumerate(sites) if site in scored]))
 
 
-def _score(runtime: Runtime, month: Month, targets: Sequence[str], work: Work, panels: Sequence[Panel]) -> MonthSkill:
-    skill, trips = MonthSkill(), pd.concat([work.confirmed, work.unconfirmed])
-    for panel in panels:
-        watered = watered_buckets(panel, times_by_site(trips[trips["site"].isin(panel.sites)]))
-        thresholds = runtime.settings.thresholds(panel.sites, targets)
-        skill.add(runtime.forecasts, Scorer(panel, month, targets, thresholds, watered))
-    return skill
+def _score(skill: MonthSkill, runtime: Runtime, month: Month, targets: Sequence[str], work: Work, panel: Panel) -> None:
+    watered = watered_buckets(panel, work.trip_times(panel.sites))
+    thresholds = runtime.settings.thresholds(panel.sites, targets)
+    skill.add(runtime.forecasts, Scorer(panel, month, targets, thresholds, watered))

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from dustcast.analysis.effect import describe_effect, stored_effects
 from dustcast.analysis.monthly.month import Month
 from dustcast.analysis.monthly.work import Work
-from dustcast.buckets.history_panels import NoReadingsError, panels_from_history
+from dustcast.buckets.history_panels import NoReadingsError, narrow_panels
 from dustcast.core.words import say
 from dustcast.operations.runtime import Runtime
 from dustcast.store.db import shard_of
 from dustcast_models import health
+from dustcast_models.data.reading_flags import PARTICLES
 from dustcast_models.evaluation.effect import Effect
 
 # The estimate's time grows with the sites, so a large network is sampled.
@@ -41,7 +42,7 @@ def month_effect(runtime: Runtime, month: Month, work: Work, measuring: Collecti
         watered = watered[:_SAMPLED_WATERED]
         sites = watered + [site for site in sites if site not in ours][:_SAMPLED_DRY]
     try:
-        panels = panels_from_history(runtime.history, month.end, sites, month.start)
+        panels = narrow_panels(runtime.history, sites, month.start, month.end, [*PARTICLES, "marks"])
     except NoReadingsError:
         return MonthEffect()
     effects = stored_effects(runtime, list(map(health.clean, panels)), only_at=ours)

@@ -80,6 +80,11 @@ class Work:
         holds = alerts["held"].where(alerts["held"].notna(), alerts["holds"]).explode()
         return holds[holds.isin(_STOPPING_HOLDS)]
 
+    def trip_times(self, sites: Collection[str]) -> dict[str, list[float]]:
+        """Of the passes at those sites that count as made, confirmed or not."""
+        trips = self.passes[self.passes["state"].isin(("done", "unconfirmed")) & self.passes["site"].isin(sites)]
+        return {str(site): own.tolist() for site, own in epoch_seconds(trips["time"]).groupby(trips["site"])}
+
     def minutes_to_take_up(self, kind: str) -> "pd.Series[float]":
         """By site."""
         alerts = self.alerts[self.alerts["kind"] == kind].set_index("site")
@@ -109,10 +114,6 @@ def kilometres(passes: pd.DataFrame) -> float | None:
 
 def epoch_seconds(times: "pd.Series[pd.Timestamp]") -> "pd.Series[float]":
     return (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-
-
-def times_by_site(passes: pd.DataFrame) -> dict[str, list[float]]:
-    return {str(site): own.tolist() for site, own in epoch_seconds(passes["time"]).groupby(passes["site"])}
 
 
 def _minutes(spans: "pd.Series[pd.Timedelta]") -> "pd.Series[float]":

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from itertools import repeat
+from functools import lru_cache, partial
 from pathlib import Path
 
 import typer
@@ -73,11 +72,7 @@ class Report:
     def html(self) -> str:
         templates = environment("dustcast.core.render")
         templates.filters["cell"] = cell_text
-        # Most cells of a long table repeat an earlier one.
-        cell_html = lru_cache(None, typed=True)(_cell_html)
-        templates.filters["cells"] = lambda row, kinds, decimals: Markup(
-            "".join(map(cell_html, row, kinds, repeat(decimals)))
-        )
+        templates.filters["table"] = _table_html
         templates.filters["kind"] = lambda block: type(block).__name__
         has_figures = any(isinstance(block, Figure) for part in self.parts for block in part.blocks)
         script = plotly_script().read_text(encoding="utf-8") if has_figures else ""
@@ -99,7 +94,23 @@ def save(path: Path, content: bytes) -> None:
     typer.echo(say("Wrote {path}", path=path))
 
 
-def _cell_html(cell: object, kind: str, decimals: int | None) -> str:
+def _table_html(table: Table) -> Markup:
+    """Made here, a column at a time, because a template takes a second for the rows of ten thousand sites."""
+    kinds = ["number" if table.is_numeric(column) else "text" for column in range(len(table.columns))]
+    head = "".join(f'<th class="{kind}">{escape(name)}</th>' for name, kind in zip(table.columns, kinds, strict=True))
+    # Most cells of a long table repeat an earlier one.
+    columns = (
+        map(lru_cache(None, typed=True)(partial(_cell_html, kind, table.decimals)), cells)
+        for kind, cells in zip(kinds, zip(*table.rows, strict=True), strict=False)
+    )
+    body = "".join(
+        ('<tr class="stressed">' if number == table.highlight else "<tr>") + "".join(row) + "</tr>\n"
+        for number, row in enumerate(zip(*columns, strict=True))
+    )
+    return Markup(f"<thead><tr>{head}</tr></thead>\n<tbody>\n{body}</tbody>")
+
+
+def _cell_html(kind: str, decimals: int | None, cell: object) -> str:
     interval = Markup("<small>{}</small>").format(cell.range_text) if isinstance(cell, Ranged) else ""
     return f'<td class="{kind}">{escape(cell_text(cell, decimals))}{interval}</td>'
 

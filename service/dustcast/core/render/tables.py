@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
 from numbers import Integral, Real
+from types import NoneType
 
 import typer
 from rich.cells import cell_len
@@ -45,23 +46,23 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """One that has nothing but gaps is taken to be."""
-        numbers = (isinstance(row[column], Real | Ranged) for row in self.rows)
-        return any(numbers) or all(row[column] is None for row in self.rows)
+        kinds = {type(row[column]) for row in self.rows} - {NoneType}
+        return not kinds or any(issubclass(kind, Real | Ranged) for kind in kinds)
 
 
 def cell_text(cell: object, decimals: int | None = None) -> str:
+    # The usual kinds come first, since a test for an abstract one is slow.
+    if cell is None or isinstance(cell, str):
+        return "–" if cell is None else cell
+    if isinstance(cell, float):
+        return formats.number(cell, sum(abs(cell) < size for size in (1, 100, 1000)) if decimals is None else decimals)
     if isinstance(cell, date):
         return f"{cell:%Y-%m-%d %H:%M}" if isinstance(cell, datetime) else cell.isoformat()
     if isinstance(cell, Ranged):
         return cell_text(cell.value, decimals)
     if isinstance(cell, Integral):
         return formats.number(int(cell), 0)
-    if isinstance(cell, Real):
-        value = float(cell)
-        return formats.number(
-            value, sum(abs(value) < size for size in (1, 100, 1000)) if decimals is None else decimals
-        )
-    return "–" if cell is None else str(cell)
+    return cell_text(float(cell), decimals) if isinstance(cell, Real) else str(cell)
 
 
 def print_table(table: Table) -> None:

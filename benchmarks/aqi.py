@@ -36,7 +36,7 @@ def fill(runtime: Runtime, size: int) -> None:
             name: random.gamma(4, 5, (len(sites), STEPS)).astype(np.float32) for name in (*POLLUTANTS, "air_count")
         }
         panel = Panel(tuple(sites), grid, grid.last_closed(NOW) + 1 - STEPS, STEPS, values)
-        runtime.windows.write(shard, None, buckets_of(panel), runtime.settings, 0, NOW)
+        runtime.windows.write(shard, None, [buckets_of(panel)], runtime.settings, 0, NOW)
         origins = Origins(np.arange(len(sites)), np.full(len(sites), STEPS - 1))
         issued = issue_forecasts(None, Spec(), panel, origins, np.full((len(sites), 2), 40, np.float32))
         runtime.forecasts.publish(shard, panel, issued, NOW)

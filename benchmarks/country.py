@@ -1,4 +1,4 @@
-"""A service of many simulated sites, each a copy of one of a district's, with their history and a trained model."""
+"""A service of many simulated sites, each much like one of a district's, with their history and a trained model."""
 
 import os
 import shutil
@@ -17,7 +17,9 @@ from dustcast.settings.load import Settings
 from dustcast.store.archive import FULL_ROWS, sequence_at
 from dustcast.store.db import by_shard
 from dustcast.store.model_records import Choices
+from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.grid import DAY
+from dustcast_models.data.readings import floats, from_floats
 from dustcast_models.simulation import District, Episode
 from tests.support.service import NOON
 
@@ -108,4 +110,13 @@ def copied(table, sites):
     rows = [np.flatnonzero(names == name) for name in DISTRICT.sites]
     own = [rows[pattern_of(site)] for site in sites]
     copies = pa.array(sites).take(np.repeat(np.arange(len(sites)), [len(each) for each in own]))
-    return table.take(np.concatenate(own)).set_column(0, "site", copies)
+    table, random = table.take(np.concatenate(own)).set_column(0, "site", copies), np.random.default_rng(len(sites))
+    # Exact copies would compress far better than real sites do.
+    for name, channel in CHANNELS.items():
+        values = floats(table[name])
+        if channel.averaging == "sum":
+            values = (values * random.uniform(0.9, 1.1, len(values))).round()
+        else:
+            values = values * random.uniform(0.999, 1.001, len(values))
+        table = table.set_column(table.column_names.index(name), name, from_floats(values))
+    return table

@@ -19,6 +19,7 @@ from dustcast.planning.decision_points import NO_FORECASTS, gather_points
 from dustcast.planning.holds import ProposedPass, weather_holds
 from dustcast.planning.signals import Signals
 from dustcast.readings.files.options import ReadOptions
+from dustcast.settings.alike import Alike
 from dustcast.settings.load import Settings
 from dustcast_models.data.panel import Origins
 from dustcast_models.data.readings import conform
@@ -49,7 +50,7 @@ def main(folder):
         "forecast": replace(panel, values={"pm25": panel.values["pm25"]}),
         "both": panel,
     }.items():
-        signals = Signals(gather_points(seen, [rules] * len(panel.sites), at, now, NO_FORECASTS))
+        signals = Signals(gather_points(seen, Alike.all(rules, len(panel.sites)), at, now, NO_FORECASTS))
         for hours in HOURS_AHEAD:
             arrivals = enumerate((panel.ends[at.columns] + 3600 * hours).tolist())
             found = [weather_holds(ProposedPass(arrival, signals[moment], rules)) for moment, arrival in arrivals]

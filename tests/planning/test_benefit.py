@@ -8,6 +8,7 @@ from dustcast.planning.benefit import choose_passes
 from dustcast.planning.decision_points import NO_FORECASTS, Ahead, gather_points
 from dustcast.planning.need import Need
 from dustcast.planning.signals import Signals
+from dustcast.settings.alike import Alike
 from dustcast.settings.site import SiteSettings
 from dustcast_models.data.grid import DAY, Grid
 from dustcast_models.data.panel import Origins, Panel
@@ -29,7 +30,9 @@ def signal_of(median, spread=1.0, measured=15, step=15, around=()):
     if median is not None:
         fields = np.outer([spread, 1 / spread, 1, spread], median)
         ahead = Ahead(at, ("pm25",), fields[:, None, None].astype(np.float32))
-    return Signals(gather_points(panel, [SiteSettings(step_minutes=step)], at, np.array([NOON + 20]), ahead))[0]
+    return Signals(gather_points(panel, Alike.all(SiteSettings(step_minutes=step)), at, np.array([NOON + 20]), ahead))[
+        0
+    ]
 
 
 def rise(start, end, level=80):

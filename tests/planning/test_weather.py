@@ -6,6 +6,7 @@ import pytest
 from dustcast.planning.decision_points import NO_FORECASTS, Ahead, gather_points
 from dustcast.planning.holds import ProposedPass, choose_equipment, weather_holds
 from dustcast.planning.signals import Signals
+from dustcast.settings.alike import Alike
 from dustcast.settings.site import SiteSettings
 from dustcast_models.data.panel import Origins, Panel
 from dustcast_models.data.weather import WeatherForecasts
@@ -30,7 +31,7 @@ class Road:
         origins = Origins(np.array([0]), np.array([length - 1 - dust_lag]))
         ahead = Ahead(origins, ("pm25",), np.full((4, 1, 1, max(600 // grid.step_minutes, 1)), 70, np.float32))
         at = Origins(np.array([0]), np.array([length - 1]))
-        self.signal = Signals(gather_points(self.panel, [self.rules], at, np.array([NOON + 20]), ahead))[0]
+        self.signal = Signals(gather_points(self.panel, Alike.all(self.rules), at, np.array([NOON + 20]), ahead))[0]
 
     def proposed(self, hours, in_force=()):
         return ProposedPass(NOON + hours * HOUR, self.signal, self.rules, in_force)
@@ -121,7 +122,9 @@ def test_a_replay_sees_at_each_moment_what_a_live_cycle_would():
 
     def holds(panel, columns):
         times = panel.ends[columns] + 20
-        signals = Signals(gather_points(panel, [road.rules], Origins(0 * columns, columns), times, NO_FORECASTS))
+        signals = Signals(
+            gather_points(panel, Alike.all(road.rules), Origins(0 * columns, columns), times, NO_FORECASTS)
+        )
         return [
             [weather_holds(ProposedPass(now + hours * HOUR, signals[moment], road.rules)) for hours in (1, 5, 9)]
             for moment, now in enumerate(times.tolist())

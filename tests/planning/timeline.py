@@ -8,6 +8,7 @@ from dustcast.planning.editor import AlertEditor
 from dustcast.planning.signals import Signals
 from dustcast.planning.state import SiteState
 from dustcast.planning.step import conclude, decide
+from dustcast.settings.alike import Alike
 from dustcast.settings.site import SiteSettings
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import Origins, Panel
@@ -95,7 +96,7 @@ class Timeline:
             cautious[:, 0] = np.where((valid > self.rise[0]) & (valid <= self.rise[1]), self.rise[2], 15)
         ahead = Ahead(Origins(np.zeros_like(known), known), ("pm25", "pm10"), np.stack([cautious] * 4))
         at = Origins(np.array([0]), np.array([len(rows) - 1]))
-        return Signals(gather_points(panel, [self.rules], at, np.array([self.now]), ahead))[0]
+        return Signals(gather_points(panel, Alike.all(self.rules), at, np.array([self.now]), ahead))[0]
 
     def act(self, action, *args, **kwargs):
         editor = AlertEditor("road", self.state, self.rules, self.now)

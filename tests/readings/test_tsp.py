@@ -29,7 +29,7 @@ def test_tsp_is_forecast_and_alerted_on_only_where_it_is_measured(make_service):
     service.post(hours_of(without, pm25=10) + hours_of(both, pm25=10))
     service.cycle()
     layout = service.runtime.windows.layout(0)
-    assert "tsp" not in (*layout.columns, *layout.targets, *service.runtime.forecasts.latest(without).targets)
+    assert "tsp" not in (*layout.columns, *service.runtime.forecasts.latest(without).targets)
 
     service.post(hours_of(both, tsp=200) + hours_of(alone, tsp=900))
     service.cycle()

@@ -67,7 +67,7 @@ def test_no_record_in_redis_stops_a_cycle(service):
     runtime, client = service.runtime, service.runtime.db.client
     post(service, 80, range(2, 121))
     service.cycle()
-    block = max(field for field in client.hkeys(shard_key(SHARD, "windows")) if b" wide " in field)
+    block = max(field for field in client.hkeys(shard_key(SHARD, "windows")) if b" air_count " in field)
     damages = [
         lambda: client.xadd(shard_key(SHARD, "log"), {"kind": "air", "rows": b"short", "ids": "a"}),
         lambda: client.hset(shard_key(SHARD, "windows"), "layout", "{"),

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dustcast_models.data.arrays import Floats, Ints
+from dustcast_models.data.arrays import Bools, Floats, Ints
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.readings import floats, seconds
 from dustcast_models.data.smoothing import BUCKET_COLUMNS
@@ -96,12 +96,15 @@ class Panel:
 
     def last_measured(self, channels: Iterable[str]) -> Ints:
         """For each site, the last column in which one of the channels has a value, or -1."""
-        measured = np.zeros((len(self.sites), self.length), dtype=bool)
+        last = np.full(len(self.sites), -1)
         for held in (self.values[name] for name in channels if name in self.values):
-            measured[:, self.length - held.shape[1] :] |= ~np.isnan(held)
-        if not self.length:
-            return np.full(len(self.sites), -1)
-        return np.where(measured.any(axis=1), self.length - 1 - measured[:, ::-1].argmax(axis=1), -1)
+            if held.shape[1]:
+                # Most sites have a value in the latest column, and need no search.
+                back, rows = np.zeros(len(held), dtype=np.int64), np.flatnonzero(np.isnan(held[:, -1]))
+                known = ~np.isnan(held[rows, ::-1])
+                back[rows] = np.where(known.any(axis=1), known.argmax(axis=1), self.length)
+                np.maximum(last, self.length - 1 - back, out=last)
+        return last
 
     def channel(self, name: str) -> Floats:
         """[sites, length]; do not write to it."""
@@ -146,6 +149,10 @@ class Panel:
     def before(self, time: float) -> Self:
         """The buckets that had ended by `time`."""
         return self.between(0, self.grid.last_closed(time) + 1 - self.first)
+
+    def where(self, kept: Bools) -> Self:
+        """Without the other sites."""
+        return self if kept.all() else self.take(np.flatnonzero(kept))
 
     def take(self, rows: Sequence[int] | Ints) -> Self:
         picked = np.asarray(rows, dtype=np.int64)

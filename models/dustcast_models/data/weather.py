@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -82,7 +83,8 @@ class WeatherForecasts:
         slots = times // self.slot_seconds - self.slots.start
         ranks = np.searchsorted(self.issues, issued_by, side="right") - 1
         wanted = (slots >= 0) & (slots < len(self.slots)) & (ranks >= 0)[:, None]
-        for sources in self._choices(sites, rows).T:
+        choices, served_by = self._choices(sites, rows)
+        for sources in choices[served_by].T:
             cases, places = np.nonzero(wanted & (found < 0) & (sources >= 0)[:, None])
             cells = sources[cases] * len(self.slots) + slots[cases, places]
             newest = np.searchsorted(self.keys, cells * len(self.issues) + ranks[cases], side="right") - 1
@@ -92,23 +94,33 @@ class WeatherForecasts:
 
     def alike(self, sites: Sequence[str], rows: Ints, issued_by: Ints) -> tuple[Ints, Ints]:
         """One look-up from each group that must find the same, as sites that share a feed do; and each one's group."""
-        keys = np.column_stack([issued_by, self._choices(sites, rows)])
-        _, firsts, groups = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        return firsts, groups.ravel()
+        choices, served_by = self._choices(sites, rows)
+        _, firsts, groups = np.unique(issued_by * len(choices) + served_by, return_index=True, return_inverse=True)
+        return firsts, groups
 
     def only(self, fields: Collection[str]) -> Self:
         """As if no row had given the other fields."""
         kept = np.array([name in fields for name in WEATHER_FIELDS])
         return replace(self, values=np.where(kept[:, None], self.values, np.float32(np.nan)))
 
-    def _choices(self, sites: Sequence[str], rows: Ints) -> Ints:
-        """[rows, choices]: the sources that serve each, best first, padded with -1."""
+    def _choices(self, sites: Sequence[str], rows: Ints) -> tuple[Ints, Ints]:
+        """The distinct lists of sources that serve the sites, best first and padded with -1; and each row's list."""
         distinct, places = np.unique(rows, return_inverse=True)
-        named = ((sites[row], *self.feeds.get(sites[row], ()), _EVERY_SITE) for row in distinct.tolist())
-        lists = [[self.sources[name] for name in names if name in self.sources] for names in named]
+        lists: dict[tuple[int, ...], int] = {}
+        named = (self._served.get(sites[row]) for row in distinct.tolist())
+        numbers = [lists.setdefault(own or self._for_every_site, len(lists)) for own in named]
         most = max(map(len, lists), default=0)
-        padded = [numbers + [-1] * (most - len(numbers)) for numbers in lists]
-        return np.array(padded, dtype=np.int64).reshape(len(lists), most)[places]
+        padded = np.array([(*own, *[-1] * (most - len(own))) for own in lists], dtype=np.int64)
+        return padded.reshape(len(lists), most), np.array(numbers, dtype=np.int64)[places]
+
+    @cached_property
+    def _served(self) -> dict[str, tuple[int, ...]]:
+        names = {site: (site, *self.feeds.get(site, ()), _EVERY_SITE) for site in (*self.sources, *self.feeds)}
+        return {site: tuple(self.sources[name] for name in own if name in self.sources) for site, own in names.items()}
+
+    @cached_property
+    def _for_every_site(self) -> tuple[int, ...]:
+        return (self.sources[_EVERY_SITE],) if _EVERY_SITE in self.sources else ()
 
 
 NO_WEATHER = WeatherForecasts.of(WEATHER_ROWS.empty_table())

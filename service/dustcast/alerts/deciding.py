@@ -28,20 +28,17 @@ class Decider:
     def decide_unseen(self, shard: int, live: LivePanels, forecasts_made: Iterable[ShardForecast]) -> None:
         """Sites with no air readings in the windows: their episodes must end, and their jobs and rounds go on."""
         seen = {site for made in forecasts_made for site in made.panel.sites}
-        owed = {site for site, rules in live.settings.sites.items() if rules.rounds and shard_of(site) == shard}
+        owed = {site for site in live.settings.sites_with_rounds if shard_of(site) == shard}
         if sites := tuple((self.changes.store.sites(shard) | owed) - seen):
             self._decide(shard, live.now, live.without_air(sites), NO_FORECASTS)
 
     def _decide(self, shard: int, now: float, panel: Panel, ahead: Ahead) -> None:
         settings, held = self.changes.settings(), self.changes.store.held(shard)
-        rules = [settings.site(site) for site in panel.sites]
-        latest = Origins(np.arange(len(rules)), np.full(len(rules), panel.length - 1))
-        signals = Signals(gather_points(panel, rules, latest, np.full(len(rules), now), ahead))
-        rows = {
-            site: row
-            for row, (site, eventful) in enumerate(zip(panel.sites, signals.eventful.tolist(), strict=True))
-            if eventful or site in held or rules[row].rounds
-        }
+        alike, count = settings.alike(panel.sites), len(panel.sites)
+        latest = Origins(np.arange(count), np.full(count, panel.length - 1))
+        wanted = alike.each(lambda own: bool(own.rounds), bool) | [site in held for site in panel.sites]
+        signals = Signals(gather_points(panel, alike, latest, np.full(count, now), ahead), wanted)
+        rows = {panel.sites[row]: row for row in signals.readable.tolist()}
 
         def edit(editor: AlertEditor) -> bool:
             state = editor.state

@@ -1,6 +1,6 @@
 """What a shard's smoothed buckets were made from, and how that is worked out again if its file is lost."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -56,10 +56,14 @@ def rebuild_checkpoint(
         expired_before=cutoff_of(settings.retention.raw_days, newest),
         # Nothing is left to say which readings have gone.
         gaps={(0, int(newest))},
-        recipes={site: settings.site(site).recipe for site in latest},
+        recipes=recipes_of(settings, latest),
         latest=latest,
         unsaved=True,
     )
+
+
+def recipes_of(settings: Settings, sites: Collection[str]) -> dict[str, str]:
+    return dict(zip(sites, settings.alike(list(sites)).each(lambda own: own.recipe, object), strict=True))
 
 
 def cutoff_of(days: int | None, now: float) -> int:

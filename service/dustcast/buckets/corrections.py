@@ -1,7 +1,6 @@
 """Calibrations and exclusions. They act on buckets as these are read, so stored values never change."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -64,7 +63,7 @@ def correct_panel(settings: Settings, panel: Panel) -> Panel:
 
 def correct_buckets(settings: Settings, buckets: pa.Table) -> pa.Table:
     coded = buckets["site"].combine_chunks().dictionary_encode()
-    if not (groups := list(_groups(settings, coded.dictionary.to_pylist()))):
+    if not (groups := _groups(settings, coded.dictionary.to_pylist())):
         return buckets
     codes, ends = coded.indices.to_numpy(), seconds(buckets["end"])
     rows_of = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
@@ -116,12 +115,9 @@ def with_corrections_made(table: pa.Table, own: Corrections, target: SiteSetting
     return table.filter(np.any([~np.isnan(floats(table[name])) for name in CHANNELS if name in table.column_names], 0))
 
 
-def _groups(settings: Settings, sites: Sequence[str]) -> Iterator[tuple[_Corrections, list[int]]]:
-    groups = defaultdict(list)
-    for place, own in enumerate(map(settings.site, sites)):
-        if own.calibration or own.exclusions:
-            groups[_Corrections(own.calibration, own.exclusions, own.grid)].append(place)
-    yield from groups.items()
+def _groups(settings: Settings, sites: Sequence[str]) -> list[tuple[_Corrections, Ints]]:
+    grouped = settings.alike(sites).rows_by(lambda own: _Corrections(own.calibration, own.exclusions, own.grid))
+    return [(own, rows) for own, rows in grouped.items() if own.calibration or own.exclusions]
 
 
 def _calibrated(values: Floats, line: Calibration) -> Floats:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pydantic import ValidationError
 
 from dustcast.buckets.changed_buckets import Tile, following_buckets, tiles, touched_buckets
-from dustcast.buckets.checkpoints import SmoothingCheckpoint, latest_of, rebuild_checkpoint
+from dustcast.buckets.checkpoints import SmoothingCheckpoint, latest_of, rebuild_checkpoint, recipes_of
 from dustcast.buckets.corrections import correct_buckets
 from dustcast.buckets.incomplete import fuller, lack_readings
 from dustcast.settings.load import Settings
@@ -27,7 +27,7 @@ from dustcast_models.data.channels import KINDS, Kind
 from dustcast_models.data.counters import difference, reach
 from dustcast_models.data.grid import DAY, Grid
 from dustcast_models.data.readings import SCHEMAS, from_seconds, merge_repeats, seconds
-from dustcast_models.data.smoothing import BUCKETS, smooth
+from dustcast_models.data.smoothing import BUCKET_COLUMNS, BUCKETS, smooth
 
 # A reading changes no bucket that ends later than this after it, even as a daily site's running total.
 _LONGEST_EFFECT = 5 * DAY
@@ -97,22 +97,29 @@ class History:
         """The buckets that end after `start` and no later than `end`, each on its own site's grid."""
         return correct_buckets(self.settings, self.measured(sites, start, end))
 
-    def measured(self, sites: Collection[str], start: float | None = None, end: float | None = None) -> pa.Table:
+    def measured(
+        self,
+        sites: Collection[str],
+        start: float | None = None,
+        end: float | None = None,
+        columns: Sequence[str] = BUCKET_COLUMNS,
+    ) -> pa.Table:
         """Likewise, without calibrations and exclusions."""
+        first, stop = (None if bound is None else math.floor(bound) + 1 for bound in (start, end))
+        names = ["site", "end", *columns]
 
         def read(shard: int, members: list[str]) -> pa.Table:
             pending = self.pending(shard)
-            first, stop = (None if bound is None else math.floor(bound) + 1 for bound in (start, end))
-            stored = self.smoothed.read_once(shard, members, first, stop).drop_columns("sequence")
+            stored = self.smoothed.read_once(shard, members, first, stop, [*names, "sequence"]).select(names)
             if not pending:
                 return latest_rows(stored, ["site", "end"])
             if (outdated := self.outdated(pending)) is not None:
                 stored = stored.filter(~outdated)
-            fresh = self.resmooth(pending, members, first, stop)
+            fresh = (part.select(names) for part in self.resmooth(pending, members, first, stop))
             return latest_rows(pa.concat_tables([stored, *fresh]), ["site", "end"])
 
         parts = [despite_compaction(partial(read, *place)) for place in by_shard(sites).items()]
-        return pa.concat_tables([BUCKETS.empty_table(), *parts])
+        return pa.concat_tables([BUCKETS.empty_table().select(names), *parts])
 
     def latest(self, shards: Collection[int] = range(SHARDS)) -> Latest:
         """Like the roster, but slower, and right even when Redis is empty or stopped."""
@@ -126,7 +133,8 @@ class History:
         # In this order, a reading on its way from the log to a smoothed bucket is seen at least once.
         tail = self._read_tail(shard)
         checkpoint, settings = self.checkpoint(shard), self.settings
-        reshaped = {site for site, recipe in checkpoint.recipes.items() if settings.site(site).recipe != recipe}
+        recipes = recipes_of(settings, checkpoint.recipes)
+        reshaped = {site for site, _ in recipes.items() - checkpoint.recipes.items()}
         segments = {kind: self.raw[kind].segments(shard) for kind in KINDS}
         damaged = damaged_files(self._blobs, ROOT)
         gaps = {(each.earliest, each.latest) for raw in self.raw.values() for each in raw.lost(shard, damaged)}
@@ -245,7 +253,9 @@ def smooth_sites(settings: Settings, readings: Mapping[Kind, pa.Table], grid: Gr
 
 
 def counters_in(table: pa.Table, settings: Settings) -> dict[str, tuple[str, ...]]:
-    return {site: names for site in pc.unique(table["site"]).to_pylist() if (names := settings.site(site).cumulative)}
+    sites = pc.unique(table["site"]).to_pylist()
+    grouped = settings.alike(sites).rows_by(lambda own: own.cumulative)
+    return {sites[row]: names for names, rows in grouped.items() if names for row in rows}
 
 
 def by_own_names(table: pa.Table, aliases: Mapping[str, str]) -> pa.Table:

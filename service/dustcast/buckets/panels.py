@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from operator import attrgetter
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,24 +10,29 @@ import pyarrow.compute as pc
 from dustcast.buckets.history import History
 from dustcast.settings.load import Settings
 from dustcast.store.db import by_shard
-from dustcast.store.windows import AIR_COLUMNS, Windows, split_by_grid
+from dustcast.store.windows import Windows, split_by_grid
+from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.fusion import TRAFFIC_COLUMNS, WEATHER_COLUMNS, fuse
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import LOOKBACK, Panel
 from dustcast_models.data.readings import seconds
 
+_AIR_COLUMNS = (*POLLUTANTS, "marks", "wind_speed", "wind_direction")
 _FEEDS = {"traffic_from": TRAFFIC_COLUMNS, "weather_from": WEATHER_COLUMNS}
 
 
 def feeders(settings: Settings, sites: Iterable[str]) -> set[str]:
-    return {feeder for site in sites for feed in _FEEDS for feeder in getattr(settings.site(site), feed) or ()}
+    rules = settings.alike(list(sites)).rules
+    return {feeder for own in rules for feed in _FEEDS for feeder in getattr(own, feed) or ()}
 
 
 def assemble(settings: Settings, panel: Panel, sources: Sequence[Panel]) -> Panel:
     """`sources` hold the measured buckets of the sites that feed the panel's."""
+    alike = settings.alike(panel.sites)
     for feed, columns in _FEEDS.items():
-        named = ((site, getattr(settings.site(site), feed)) for site in panel.sites)
-        panel = fuse(panel, columns, {site: feeds for site, feeds in named if feeds is not None}, sources)
+        grouped = alike.rows_by(attrgetter(feed)).items()
+        if fed := {panel.sites[row]: feeds for feeds, rows in grouped if feeds is not None for row in rows}:
+            panel = fuse(panel, columns, fed, sources)
     return panel
 
 
@@ -79,7 +85,7 @@ class LivePanels:
 
     def air_of(self, shard: int) -> list[Panel]:
         """The last two days of the pollutants and the wind."""
-        return self._fed(self._windows.read(shard, self.now, long=False, only=AIR_COLUMNS))
+        return self._fed(self._windows.read(shard, self.now, long=False, only=_AIR_COLUMNS))
 
     def without_air(self, sites: tuple[str, ...]) -> Panel:
         """The last day of sites that measure nothing themselves, with what others feed them."""

@@ -54,10 +54,10 @@ def _doubts(pending: Pending, arrived: list[pa.Table]) -> Iterable[tuple[str, in
     before = np.array([pending.checkpoint.latest.get(site, {}).get("air", np.inf) for site in sites])
     gaps = spans["time_count"].to_numpy() - (before >= first)
     spacing = (last - np.minimum(first, before)) / np.maximum(gaps, 1)
-    for site, step, time in zip(sites, _step_for(spacing).tolist(), np.where(gaps, last, 0).tolist(), strict=True):
-        own = pending.settings.site(site)
-        if time and step != own.step_minutes and own.step_follows_data:
-            yield site, max(step, own.step_minutes), time
+    alike, called_for = pending.settings.alike(sites), _step_for(spacing)
+    steps, following = alike.each(lambda own: own.step_minutes), alike.each(lambda own: own.step_follows_data, bool)
+    for row in np.flatnonzero((gaps > 0) & (called_for != steps) & following):
+        yield sites[row], int(max(called_for[row], steps[row])), int(last[row])
 
 
 def _step_of(times: np.ndarray) -> int | None:

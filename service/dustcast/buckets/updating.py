@@ -7,7 +7,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from dustcast.buckets.checkpoints import SmoothingCheckpoint
+from dustcast.buckets.checkpoints import SmoothingCheckpoint, recipes_of
 from dustcast.buckets.history import History, Pending
 from dustcast.buckets.steps import new_steps
 from dustcast.core.clock import Clock
@@ -16,7 +16,8 @@ from dustcast.store.archive import FULL_ROWS, despite_compaction, sequence_at
 from dustcast.store.leases import Leases
 from dustcast.store.log import Log
 from dustcast.store.roster import Latest, Roster
-from dustcast.store.windows import DamagedWindowsError, Windows, window_start
+from dustcast.store.window_layout import parts_to_fill
+from dustcast.store.windows import DamagedWindowsError, Windows
 from dustcast_models.data.smoothing import BUCKETS
 
 # Of imported readings. A cycle may have to wait for one pass.
@@ -67,8 +68,12 @@ class BucketUpdater:
 
         def rebuild_windows() -> None:
             known = history.latest([shard]) if pending.deferred else latest
-            start = min((window_start(grid, now) for grid in settings.by_grid(known)), default=now)
-            self.windows.write(shard, None, history.measured(known, start), settings, generation, now)
+            parts = (
+                history.measured(sites, *part)
+                for grid, sites in settings.by_grid(known).items()
+                for part in parts_to_fill(settings, grid, len(sites), now)
+            )
+            self.windows.write(shard, None, parts, settings, generation, now)
             self.roster.advance(known)
 
         # Either way the windows are written even if the archive cannot be, so that alerts go on.
@@ -80,10 +85,11 @@ class BucketUpdater:
                     rebuild_windows()
             return bool(pending.deferred)
         fresh = list(history.resmooth(pending))
-        buckets = pa.concat_tables([BUCKETS.empty_table(), *fresh])
         try:
-            if layout and usable and layout.has_room_for(buckets):
-                self.windows.write(shard, layout, buckets, settings, generation, now)
+            if usable:
+                self.windows.write(
+                    shard, layout, [pa.concat_tables([BUCKETS.empty_table(), *fresh])], settings, generation, now
+                )
             else:
                 rebuild_windows()
         except DamagedWindowsError:
@@ -117,7 +123,7 @@ class BucketUpdater:
                 gaps=pending.gaps,
                 remade={segment.name for segment in pending.lost_buckets},
                 smoothed={segment.name for segment in segments if segment.source != "merged"},
-                recipes={site: pending.settings.site(site).recipe for site in latest},
+                recipes=recipes_of(pending.settings, latest),
                 latest=latest,
             ),
         )

@@ -40,9 +40,8 @@ class SurroundedPanels(LivePanels):
         """Sites under maintenance tell their neighbours nothing."""
         shares = []
         for panel in self.air_of(shard):
-            working = [not self.settings.site(site).maintenance for site in panel.sites]
-            rows = np.flatnonzero((panel.last_measured(POLLUTANTS) >= 0) & working)
-            telling = panel if len(rows) == len(panel.sites) else panel.take(rows)
+            working = self.settings.alike(panel.sites).each(lambda own: not own.maintenance, bool)
+            telling = panel.where((panel.last_measured(POLLUTANTS) >= 0) & working)
             if telling.sites:
                 shares.append(share_of(telling, shared_targets(self.settings, [panel]), LIVE_STEPS))
         self._shares.put(shard, shares)
@@ -54,7 +53,9 @@ class SurroundedPanels(LivePanels):
         return self.around(super().without_air(sites))
 
     def around(self, panel: Panel) -> Panel:
-        oldest = panel.ends[-1] - max((self.settings.site(site).stale_after_seconds for site in panel.sites), default=0)
+        oldest = panel.ends[-1] - max(
+            (own.stale_after_seconds for own in self.settings.alike(panel.sites).rules), default=0
+        )
         try:
             weather = stored_weather(self._weather, self.settings, panel.sites, oldest, self.now, _AHEAD_SECONDS)
             panel = replace(panel, weather=weather)
@@ -73,6 +74,7 @@ def weather_coverage(panel: Panel, rows: Ints, now: float) -> Counter[str]:
     """How many of the sites have a forecast for the coming hours, and how many had one in the last day but have not."""
     hours = np.array([1, 3, 6, 0, -3, -6, -12, -24])
     issued_by = np.full(len(rows), int(now))
-    known = has_weather(panel, rows, issued_by, issued_by[:, None] + 3600 * hours)
+    firsts, groups = panel.weather.alike(panel.sites, rows, issued_by)
+    known = has_weather(panel, rows[firsts], issued_by[firsts], issued_by[firsts, None] + 3600 * hours)[groups]
     current = known[:, hours > 0].any(axis=1)
     return Counter(current=int(current.sum()), lapsed=int((known.any(axis=1) & ~current).sum()))

@@ -77,7 +77,7 @@ def _judge(settings: Settings, cleaned: _Cleaned, now: float, cases: np.ndarray)
         ready, columns = cases[arrived], columns[arrived]
         tail = cleaned.since(int(columns.min()))
         truth = _values(tail, ready, columns - (tail.first - panel.first))
-        truth[np.array([settings.site(site).maintenance for site in panel.sites])[ready["site"]]] = np.nan
+        truth[settings.alike(panel.sites).each(lambda own: own.maintenance, bool)[ready["site"]]] = np.nan
         names = np.unique(ready["target"])
         limits = settings.thresholds(panel.sites, [POLLUTANTS[number] for number in names])
         terms[arrived] = terms_of(ready, truth, limits[ready["site"], np.searchsorted(names, ready["target"])])

@@ -7,7 +7,7 @@ import numpy as np
 
 from dustcast.buckets.panels import LivePanels
 from dustcast.forecasting.serving_models import ServingModels
-from dustcast.planning.freshness import are_recent, is_stale
+from dustcast.planning.freshness import are_recent, heard_at
 from dustcast.settings.load import Settings
 from dustcast.store.roster import Latest
 from dustcast_models.data.channels import POLLUTANTS
@@ -33,13 +33,12 @@ def forecast_shard(models: ServingModels, live: LivePanels, shard: int, latest: 
     """One for each grid that has a site with a pollutant."""
     settings, now = live.settings, live.now
     for whole in live.of(shard):
-        rows = np.flatnonzero(whole.last_measured(POLLUTANTS) >= 0)
-        if not len(rows):
+        panel = whole.where(whole.last_measured(POLLUTANTS) >= 0)
+        if not panel.sites:
             continue
-        panel = whole if len(rows) == len(whole.sites) else whole.take(rows)
         spec = settings.model.spec(panel.grid.step_minutes, panel.values)
         origins = live_origins(settings, panel, latest, now)
-        thresholds = settings.thresholds([panel.sites[row] for row in origins.rows], spec.targets)
+        thresholds = settings.thresholds(panel.sites, spec.targets)[origins.rows]
         issued = issue_forecasts(models.for_step(spec.step_minutes), spec, panel, origins, thresholds)
         yield ShardForecast(shard, now, panel, issued)
 
@@ -47,8 +46,6 @@ def forecast_shard(models: ServingModels, live: LivePanels, shard: int, latest: 
 def live_origins(settings: Settings, panel: Panel, latest: Latest, now: float) -> Origins:
     """Each site's latest bucket with a measured target, unless the site is stale."""
     columns = panel.last_measured(settings.model.targets_for(panel.values))
-    rules = [settings.site(site) for site in panel.sites]
-    reporting = [not is_stale(own, latest.get(site, {}), now) for site, own in zip(panel.sites, rules, strict=True)]
-    recent = (columns >= 0) & are_recent(rules, np.arange(len(rules)), panel.ends[columns], now)
-    rows = np.flatnonzero(recent & reporting)
+    times = np.minimum(panel.ends[columns], [heard_at(latest.get(site, {})) for site in panel.sites])
+    rows = np.flatnonzero((columns >= 0) & are_recent(*settings.alike(panel.sites), times, now))
     return Origins(rows, columns[rows])

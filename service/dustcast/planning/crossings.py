@@ -1,6 +1,5 @@
 """Where the fixed and dynamic thresholds are crossed, at many moments at once."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +33,7 @@ def find_crossings(points: DecisionPoints, pollutant: str, sensor: Sensor) -> li
     ahead = points.cautious.get(pollutant, np.full((len(sensor.level), points.leads), np.nan, dtype=np.float32))
     # A forecast is only as good as the readings behind it.
     ahead = np.where(np.isnan(sensor.level)[:, None], np.float32(np.nan), ahead)
-    limit = points.setting(lambda site: site.fixed_threshold.get(pollutant, np.inf))  # type: ignore[call-overload]
+    limit = points.setting(lambda site: site.threshold(pollutant))
     found = [_fixed(points, pollutant, sensor, ahead, limit)]
     if pollutant == DYNAMIC_POLLUTANT:
         found.append(_dynamic(points, sensor, ahead, limit))
@@ -58,14 +57,10 @@ def _fixed(points: DecisionPoints, pollutant: str, sensor: Sensor, ahead: Floats
 
 def _dynamic(points: DecisionPoints, sensor: Sensor, ahead: Floats, limit: np.ndarray) -> Crossing:
     day, values = points.panel.grid.steps_per_day, sensor.values
-    alike = defaultdict(list)
-    for number, site in enumerate(points.alike.rules):
-        alike[site.dynamic_n, site.dynamic_k, site.dynamic_min].append(number)
     theta = np.empty_like(values)
-    for parameters, numbers in alike.items():
-        rows = np.isin(points.alike.of_row, numbers)
+    for parameters, rows in points.alike.rows_by(lambda own: (own.dynamic_n, own.dynamic_k, own.dynamic_min)).items():
         theta[rows] = dynamic_threshold(values[rows], *parameters)
-    floors = points.row_setting(lambda site: site.dynamic_level if "dynamic" in site.rules else np.inf).astype("f4")
+    floors = points.alike.each(lambda site: site.dynamic_level if "dynamic" in site.rules else np.inf, np.float32)
     plumes = (growth(values, shifted(values)) > theta) & (values > floors[:, None])
     recent_plumes = points.windows(plumes.astype(np.float32), day) > 0
     plume = plumes[points.at.rows, points.at.columns - sensor.age] & ~np.isnan(sensor.level)

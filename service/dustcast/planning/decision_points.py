@@ -1,17 +1,15 @@
 """The places and times at which to decide: one a site in a live cycle, every bucket of every site in a replay."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
-from operator import itemgetter, ne
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from dustcast.planning.freshness import are_recent
 from dustcast.planning.thresholds import DEPTH
-from dustcast.settings.dispatch import DispatchRules
+from dustcast.settings.alike import Alike
 from dustcast.settings.site import SiteSettings
 from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.panel import Origins, Panel
@@ -33,29 +31,12 @@ class Ahead(NamedTuple):
 NO_FORECASTS = Ahead(Origins(np.empty(0, np.int64), np.empty(0, np.int64)), (), np.empty((4, 0, 0, 1), np.float32))
 
 
-_JUDGED_BY = itemgetter(*DispatchRules.model_fields, "step_minutes", "stale_after_minutes")
-
-
-class AlikeRules(NamedTuple):
-    """Most sites are judged by the same rules as the one before, so one of each such run is read for them all."""
-
-    rules: list[SiteSettings]
-    of_row: Ints
-
-    @classmethod
-    def of(cls, rules: Sequence[SiteSettings]) -> Self:
-        keys = [(_JUDGED_BY(vars(own)), own.step_follows_data) for own in rules]
-        starts = list(map(ne, keys, [None, *keys]))
-        return cls(list(compress(rules, starts)), np.cumsum(starts) - 1)
-
-
 @dataclass(frozen=True)
 class DecisionPoints:
-    """`at` is each moment's forecast origin, or else its latest closed bucket. `rules` has one entry a panel row."""
+    """`at` is each moment's forecast origin, or else its latest closed bucket. `alike` is by the panel's rows."""
 
     panel: Panel
-    rules: Sequence[SiteSettings]
-    alike: AlikeRules
+    alike: Alike
     at: Origins
     now: np.ndarray
     forecasts: dict[str, Floats]  # [fields, moments, leads] by pollutant; NaN where there is no forecast
@@ -74,13 +55,24 @@ class DecisionPoints:
     def cautious(self) -> dict[str, Floats]:
         return {pollutant: fields[0] for pollutant, fields in self.forecasts.items()}
 
+    def pick(self, moments: Ints, channels: Collection[str]) -> Self:
+        """Those moments, with only their sites and those channels."""
+        rows, places = np.unique(self.at.rows[moments], return_inverse=True)
+        whole = self.whole.only(channels).take(rows)
+        return replace(
+            self,
+            panel=whole.between(whole.length - self.panel.length, whole.length),
+            alike=self.alike.take(rows),
+            at=Origins(places, self.at.columns[moments]),
+            now=self.now[moments],
+            forecasts={name: fields[:, moments] for name, fields in self.forecasts.items()},
+            whole=whole,
+        )
+
     def setting(self, read: Callable[[SiteSettings], float]) -> np.ndarray:
         """A site's setting, for each moment."""
-        return self.row_setting(read)[self.at.rows]
-
-    def row_setting(self, read: Callable[[SiteSettings], float]) -> np.ndarray:
-        """Likewise, for each row of the panel."""
-        return np.array([read(rules) for rules in self.alike.rules], dtype=np.float64)[self.alike.of_row]
+        settings: np.ndarray = self.alike.each(read)[self.at.rows]
+        return settings
 
     def steps(self, minutes: np.ndarray) -> np.ndarray:
         """How many buckets cover so many minutes."""
@@ -96,11 +88,9 @@ class DecisionPoints:
         return replace(self.panel, values={"values": values}).windows("values", self.at, steps)
 
 
-def gather_points(
-    panel: Panel, rules: Sequence[SiteSettings], at: Origins, now: np.ndarray, ahead: Ahead
-) -> DecisionPoints:
+def gather_points(panel: Panel, alike: Alike, at: Origins, now: np.ndarray, ahead: Ahead) -> DecisionPoints:
     """Gives each moment its site's latest forecast, unless that is stale. `at` names the latest closed buckets."""
-    origins, leads, alike = ahead.origins, ahead.fields.shape[-1], AlikeRules.of(rules)
+    origins, leads = ahead.origins, ahead.fields.shape[-1]
     keys = origins.rows * panel.length + origins.columns
     order = np.argsort(keys)
     # A place of -1 picks the appended entry, which belongs to no site.
@@ -120,7 +110,7 @@ def gather_points(
     reach = max(2 * panel.grid.steps_per_day, max(site.dynamic_n for site in alike.rules) + DEPTH) + 1
     first = max(int(columns.min()) - reach, 0)
     recent = panel.between(first, panel.length)
-    return DecisionPoints(recent, rules, alike, Origins(at.rows, columns - first), now, forecasts, leads, panel)
+    return DecisionPoints(recent, alike, Origins(at.rows, columns - first), now, forecasts, leads, panel)
 
 
 def last_heard(panel: Panel, bucket_ends: np.ndarray) -> np.ndarray:

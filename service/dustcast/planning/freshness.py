@@ -13,8 +13,12 @@ Status = Literal["ok", "stale", "maintenance"]
 
 
 def is_stale(settings: SiteSettings, latest: Mapping[Kind, float], now: float) -> bool:
+    return not is_recent(settings, heard_at(latest), now)
+
+
+def heard_at(latest: Mapping[Kind, float]) -> float:
     """A radar that still reports does not make up for a silent air sensor under the same id."""
-    return not is_recent(settings, latest.get("air", latest.get("traffic", 0)), now)
+    return latest.get("air") or latest.get("traffic", 0)
 
 
 def status_of(settings: SiteSettings, latest: Mapping[Kind, float], now: float) -> Status:

@@ -78,7 +78,8 @@ def _usual_excess(points: DecisionPoints, moments: Ints) -> Floats:
     span, ends = _USUAL_DAYS * points.panel.grid.steps_per_day, points.earlier.length + points.at.columns[moments] + 1
     first = max(int(ends.min()) - span, 0)
     past = points.whole.only(_AIR).between(first, int(ends.max())).take(sites)
-    so_far = np.pad(measured_excess(past, [points.rules[row] for row in sites]).cumsum(axis=1), ((0, 0), (1, 0)))
+    rules = [points.alike.rules[number] for number in points.alike.of_row[sites]]
+    so_far = np.pad(measured_excess(past, rules).cumsum(axis=1), ((0, 0), (1, 0)))
     return np.asarray((so_far[rows, ends - first] - so_far[rows, np.maximum(ends - first - span, 0)]) / span)
 
 

@@ -12,6 +12,7 @@ from dustcast.planning.need import NO_NEED, Need, find_needs
 from dustcast.planning.sensors import Sensor, read_sensor
 from dustcast.planning.weather import Weather, WeatherTable
 from dustcast.settings.dispatch import Rule
+from dustcast_models.data.arrays import Bools
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.reading_flags import PARTICLES
 
@@ -59,9 +60,9 @@ class Signal:
 
 
 class Signals:
-    """`eventful` marks the moments at which an alert could open."""
+    """`eventful` marks the moments at which an alert could open. Only those and the `wanted` ones can be read."""
 
-    def __init__(self, points: DecisionPoints) -> None:
+    def __init__(self, points: DecisionPoints, wanted: Bools | bool = True) -> None:
         watched = {pollutant for site in points.alike.rules for pollutant in site.fixed_threshold}
         sensors: dict[str, Sensor] = {
             name: read_sensor(points, name) for name in POLLUTANTS if name in watched & set(points.panel.values)
@@ -69,7 +70,6 @@ class Signals:
         crossings = [found for name, sensor in sensors.items() for found in find_crossings(points, name, sensor)]
         self._step = points.panel.grid.step_seconds
         self._ends = points.ends.tolist()
-        self._weather = WeatherTable(points)
         firing = np.zeros((len(points.now), 1 + points.leads), dtype=bool)
         measured_warm = np.zeros(len(points.now), dtype=bool)
         forecast_warm = np.zeros((len(points.now), points.leads), dtype=bool)
@@ -83,8 +83,7 @@ class Signals:
         soon = np.arange(points.leads) < 2 * clean_spell[:, None]
         self._warm = (measured_warm | firing[:, 0] | (forecast_warm & soon).any(axis=1)).tolist()
         self._forecast_warm = np.asarray(forecast_warm.any(axis=1)).tolist()
-        dusty = np.flatnonzero(np.logical_or(self._warm, self._forecast_warm) | self.eventful)
-        self._needs = find_needs(points, sensors, dusty)
+        dusty = np.logical_or(self._warm, self._forecast_warm) | self.eventful
         self._crossings = [_Listed(crossing) for crossing in crossings]
         self._usable = {name: (~np.isnan(sensor.level)).tolist() for name, sensor in sensors.items()}
         self._trouble: dict[int, dict[str, list[str]]] = {}
@@ -97,6 +96,10 @@ class Signals:
                 for moment, since in zip(troubled.tolist(), sensor.good_until[troubled].tolist(), strict=True):
                     self._trouble.setdefault(moment, {}).setdefault(name, []).append(kind)
                     self._trouble_since[moment] = min(since, self._trouble_since.get(moment, since))
+        self.readable = np.flatnonzero(self.eventful | wanted)
+        self._needs = find_needs(points, sensors, self.readable[dusty[self.readable]])
+        if len(self.readable):
+            self._weather = WeatherTable(points, self.readable)
 
     def __getitem__(self, moment: int) -> Signal:
         end, step = self._ends[moment], self._step

@@ -7,9 +7,10 @@ import numpy as np
 
 from dustcast.planning.decision_points import DecisionPoints
 from dustcast_models import health
-from dustcast_models.data.arrays import Floats
+from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Origins
+from dustcast_models.data.reading_flags import PARTICLES
 from dustcast_models.health.past import age, shifted, value_at_latest
 
 # A weather reading, or a trend in it, says little about a time further off than this.
@@ -19,6 +20,7 @@ _FOG_LINGERS_SECONDS = 3600
 # A site that is colder than its forecast is taken to stay so, by less and less, for this long.
 _CHILL_SECONDS = 12 * 3600
 _CHANNELS = ("temperature", "wind_speed", "rainfall")
+_READ = (*_CHANNELS, "humidity", *PARTICLES)
 
 
 class Coming(NamedTuple):
@@ -54,9 +56,11 @@ class Weather(NamedTuple):
 
 
 class WeatherTable:
-    """The weather of every moment, worked out for all of them at once."""
+    """The weather of some moments, worked out for all of them at once."""
 
-    def __init__(self, points: DecisionPoints) -> None:
+    def __init__(self, points: DecisionPoints, moments: Ints) -> None:
+        self._places = {moment: place for place, moment in enumerate(moments.tolist())}
+        points = points.pick(moments, _READ)
         panel, self._grid = points.panel, points.panel.grid
         newest = np.minimum(self._grid.index(points.now) - 1 - panel.first, panel.length - 1)
         self._points = replace(points, at=Origins(points.at.rows, newest))
@@ -72,12 +76,12 @@ class WeatherTable:
         self._coming = self._forecast() if panel.weather.sources else None
 
     def __getitem__(self, moment: int) -> Weather:
-        coming = None
+        place, coming = self._places[moment], None
         if self._coming:
             starts, fields = self._coming
-            coming = Coming(starts[moment], self._sound.weather.slot_seconds, *(field[moment] for field in fields))
-        measured = self._temperatures[moment], self._wet_until[moment], self._foggy[moment], self._wind_speed[moment]
-        return Weather(self._ends[moment], *measured, coming)
+            coming = Coming(starts[place], self._sound.weather.slot_seconds, *(field[place] for field in fields))
+        measured = self._temperatures[place], self._wet_until[place], self._foggy[place], self._wind_speed[place]
+        return Weather(self._ends[place], *measured, coming)
 
     def _bridged(self, channel: str) -> Floats:
         """The latest sound value. It lasts through a short silence, and for as long as newer values are doubted."""

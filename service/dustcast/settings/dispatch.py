@@ -1,5 +1,6 @@
 """A site's dispatch rules."""
 
+import math
 import re
 from typing import Annotated, Literal, get_args
 
@@ -124,9 +125,13 @@ class DispatchRules(Section):
     language: Language = "en"
     """The language of an alert's `message`."""
 
+    def threshold(self, pollutant: str) -> float:
+        """The fixed one, or infinity if there is none."""
+        return self.fixed_threshold.get(pollutant, math.inf)  # type: ignore[call-overload, no-any-return]
+
     @property
     def dynamic_level(self) -> float:
         """The floor of the dynamic rule, as set or as it follows from the fixed threshold."""
         if self.dynamic_floor is not None:
             return self.dynamic_floor
-        return _FLOOR_SHARE * self.fixed_threshold.get("pm25", float("inf"))
+        return _FLOOR_SHARE * self.threshold("pm25")

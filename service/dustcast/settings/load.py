@@ -1,8 +1,9 @@
 """The whole configuration, and how it is read."""
 
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -16,6 +17,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from dustcast.settings.alike import Alike, Likenesses
 from dustcast.settings.devices import MqttSettings, SiteId
 from dustcast.settings.fleet import FleetSettings
 from dustcast.settings.hj212 import Hj212Settings
@@ -152,17 +154,33 @@ class Settings(BaseSettings):
             if own.hj212 and not own.retired and sites[own.hj212.mn] != site:
                 raise ValueError(f"sites.{site}.hj212: {own.hj212.mn} is also the monitor of {sites[own.hj212.mn]!r}")
 
+    def alike(self, sites: Sequence[str]) -> Alike:
+        return self._likenesses.of(sites)
+
     def by_grid(self, sites: Iterable[str]) -> dict[Grid, list[str]]:
-        grouped: dict[Grid, list[str]] = {}
-        for site in sites:
-            grouped.setdefault(self.site(site).grid, []).append(site)
-        return grouped
+        listed = list(sites)
+        grouped = self.alike(listed).rows_by(lambda own: own.grid)
+        return {grid: [listed[row] for row in rows.tolist()] for grid, rows in grouped.items()}
 
     def thresholds(self, sites: Sequence[str], targets: Sequence[str]) -> Floats:
         """The fixed thresholds as [sites, targets]; infinite where a site has none."""
-        tables: list[Mapping[Any, float]] = [self.site(site).fixed_threshold for site in sites]
-        values = [[table.get(target, np.inf) for target in targets] for table in tables]
-        return np.array(values, dtype=np.float32).reshape(len(sites), len(targets))
+        limits = self.alike(sites).each(lambda own: [own.threshold(target) for target in targets], np.float32)
+        return limits.reshape(len(sites), len(targets))
+
+    @cached_property
+    def sites_with_rounds(self) -> list[str]:
+        return [site for site, own in self.sites.items() if own.rounds]
+
+    @cached_property
+    def _likenesses(self) -> Likenesses:
+        return Likenesses(self.sites, self.defaults)
+
+    def __copy__(self) -> Self:
+        # A copy is made in order to be changed, so it must not keep what was worked out from this one.
+        copy = super().__copy__()
+        for name in vars(copy).keys() - type(self).model_fields.keys():
+            del vars(copy)[name]
+        return copy
 
     @model_validator(mode="before")
     @classmethod

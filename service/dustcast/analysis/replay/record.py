@@ -9,6 +9,7 @@ from dustcast.analysis.replay.episodes import Episodes
 from dustcast.planning.alert import Hold
 from dustcast.planning.decision_points import NO_FORECASTS, Ahead, gather_points
 from dustcast.planning.signals import Signals
+from dustcast.settings.alike import Alike
 from dustcast.settings.site import SiteSettings
 from dustcast_models.data.arrays import Floats, Ints
 from dustcast_models.data.panel import Origins, Panel
@@ -44,7 +45,9 @@ class SiteHistory:
         """What a cycle at each of these times, which are in order, would have known."""
         columns = np.maximum(np.searchsorted(self.panel.ends, times, "right") - 1, 0)
         known = self.panel.between(0, int(columns[-1]) + 1)
-        return Signals(gather_points(known, [self.rules], Origins(np.zeros_like(columns), columns), times, ahead))
+        return Signals(
+            gather_points(known, Alike.all(self.rules), Origins(np.zeros_like(columns), columns), times, ahead)
+        )
 
 
 @dataclass

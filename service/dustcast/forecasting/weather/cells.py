@@ -1,6 +1,6 @@
 """Which forecasts serve a site, and the cells of the map that nearby sites share a request for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from dustcast.settings.load import Settings
@@ -32,13 +32,14 @@ def cells_of(settings: Settings, sites: Iterable[str]) -> list[Cell]:
     return sorted({cell for site in sites if (cell := cell_of(settings, site))})
 
 
-def feeds_of(settings: Settings, sites: Iterable[str]) -> dict[str, list[str]]:
-    """For each site, the names whose rows serve it where it has none of its own, best first."""
-    cells = {site: cell_of(settings, site) for site in sites}
-    return {
-        site: [*(settings.site(site).weather_from or ()), *([cell.name] if cell else ())]
-        for site, cell in cells.items()
-    }
+def feeds_of(settings: Settings, sites: Sequence[str]) -> dict[str, list[str]]:
+    """The names whose rows serve a site where it has none of its own, best first. A site with none is left out."""
+    grouped = settings.alike(sites).rows_by(lambda own: own.weather_from)
+    feeds = {sites[row]: list(names) for names, rows in grouped.items() if names for row in rows}
+    for site in sites if settings.weather else ():
+        if cell := cell_of(settings, site):
+            feeds.setdefault(site, []).append(cell.name)
+    return feeds
 
 
 def _rounded(degrees: float, size: float, limit: float) -> float:

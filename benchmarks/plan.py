@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks.dispatch_speed import START, made
 from dustcast.alerts.deciding import Decider
+from dustcast.core.garbage import collect_seldom
 from dustcast.core.render.tables import Table, print_table
 from dustcast.operations.runtime import Runtime
 from dustcast.settings.load import Settings
@@ -39,6 +40,7 @@ def city(folder: Path, sites: int, trucks: int) -> Settings:
 
 
 def main(sites: int, trucks: int) -> None:
+    collect_seldom()  # as a worker does
     now, rows = START, []
     with tempfile.TemporaryDirectory() as folder, private_redis(Path(folder)):
         runtime = Runtime(city(Path(folder), sites, trucks), clock=lambda: now)

@@ -70,7 +70,8 @@ class Routes:
                 plan = previous.model_copy(
                     update={"error": str(error) if known else translatable("see the worker's log")}
                 )
-            self.store.save(plan)
+            # Each pass keeps its own reason for having no truck.
+            self.store.save(plan.model_copy(update={"unrouted": ()}))
             self.changes.stats.set({"routes_failed": float(plan.error is not None)})
             places = Places(plan)
 

@@ -79,7 +79,6 @@ def _fleet(north: float, east: float) -> dict[str, Any]:
             "truck-2": {"depot": "west-depot", "tank_litres": 6000},
             "truck-3": {"depot": "west-depot", "tank_litres": 4000, "equipment": ["water_truck", "mist_cannon"]},
         },
-        "solve_seconds": 1,
     }
 
 

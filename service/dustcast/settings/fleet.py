@@ -64,7 +64,7 @@ class FleetSettings(Section):
     """How many times longer the road is taken to be than the straight line."""
     horizon_hours: int = Field(default=12, ge=1, le=24)
     """How far ahead passes are routed."""
-    solve_seconds: float = Field(default=3, ge=0, le=30)
+    solve_seconds: float = Field(default=1, ge=0, le=30)
     """The time limit of the search for routes, which a cycle waits for. Small problems end sooner. With 0,
     passes are only fitted in one at a time."""
     daily_trips: int | None = Field(default=None, ge=0)

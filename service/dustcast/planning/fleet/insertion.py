@@ -36,6 +36,7 @@ class Inserter:
         self._points = np.array([travel.index[refill.place] for refill in refills])
         self._filling = np.array([refill.work_seconds for refill in refills])
         self._gaps: dict[Duty, Ints] = {}
+        self._all_gaps: Ints | None = None
         self.arrivals: dict[Stop, int] = {}  # the soonest at which each routed stop can begin
         for duty in duties:
             self._survey(duty)
@@ -83,12 +84,7 @@ class Inserter:
         self._survey(opening.duty)
 
     def _best_opening(self, stop: Stop) -> _Opening | None:
-        gaps = [self._gaps[duty] for duty in self._duties if duty.suits(stop)]
-        if not gaps:
-            return None
-        table = np.concatenate(gaps, axis=1)
-        table = table[:, (table[0] <= stop.latest) & (table[1] >= stop.earliest + stop.work_seconds)]
-        free, deadline, punctual, owner, position, before, after, aboard, ahead, tank = table
+        free, deadline, punctual, owner, position, before, after, aboard, ahead, tank = self._gaps_with_room(stop)
         if not len(free):
             return None
         seconds, points = self._travel.seconds, self._points
@@ -112,6 +108,19 @@ class Inserter:
         ways: list[list[Call]] = [[stop], [first, stop], [stop, last]]
         delays = next_arrival[best] > punctual[gap]
         return _Opening(self._duties[owner[gap]], int(position[gap]), ways[way], int(arrival[best]), bool(delays))
+
+    def _gaps_with_room(self, stop: Stop) -> Ints:
+        """The columns of suitable duties that would have time for the stop if it took no driving. A busy fleet has few."""
+        if self._all_gaps is None:
+            self._all_gaps = np.concatenate([self._gaps[duty] for duty in self._duties], axis=1)
+        free, deadline, _, owner = self._all_gaps[:4]
+        roomy = np.flatnonzero(
+            (free <= stop.latest) & (np.maximum(free, stop.earliest) + stop.work_seconds <= deadline)
+        )
+        suited = np.zeros(len(self._duties), dtype=bool)
+        for number in set(owner[roomy].tolist()):
+            suited[number] = self._duties[number].suits(stop)
+        return self._all_gaps[:, roomy[suited[owner[roomy]]]]
 
     def _survey(self, duty: Duty) -> None:
         """Notes a column for each gap between the duty's calls.
@@ -140,4 +149,4 @@ class Inserter:
             ahead[::-1],
             [tank] * len(places),
         ]
-        self._gaps[duty] = np.array(rows, dtype=np.int64)
+        self._gaps[duty], self._all_gaps = np.array(rows, dtype=np.int64), None

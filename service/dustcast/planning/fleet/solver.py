@@ -7,6 +7,7 @@ from typing import Any
 
 import pyvrp
 from pyvrp.exceptions import PenaltyBoundWarning
+from pyvrp.search import NeighbourhoodParams, PerturbationParams
 from pyvrp.stop import MaxRuntime, MultipleCriteria, NoImprovement
 
 from dustcast.planning.fleet.duties import Call, Duty, Refill, routed_stops
@@ -20,6 +21,12 @@ _VALUE_PRIZE = 2_000_000
 # More than the stops that one stop could displace.
 _RANK_FACTOR = 40
 _RIGHT_OF_WAY = 10_000
+# PyVRP's defaults suit a search of minutes. In a second, many small steps that seldom go uphill get further.
+_SHORT_SEARCH: dict[str, Any] = {
+    "neighbourhood": NeighbourhoodParams(num_neighbours=20),
+    "perturbation": PerturbationParams(max_perturbations=10),
+    "ils": pyvrp.IteratedLocalSearchParams(history_length=20, exhaustive_on_best=False),
+}
 
 
 def prizes_of(stops: Sequence[Stop]) -> dict[Stop, int]:
@@ -53,7 +60,7 @@ def improve(
             data,
             MultipleCriteria([MaxRuntime(max(deadline - time.monotonic(), 0)), patience]),
             collect_stats=False,
-            params=pyvrp.SolveParams(penalty=penalties),
+            params=pyvrp.SolveParams(penalty=penalties, **_SHORT_SEARCH),
             initial_solution=pyvrp.Solution(data, routes),
         ).best
     found = {route.vehicle_type(): list(route)[1:-1] for route in best.routes()}

@@ -101,6 +101,21 @@ def test_undoing_a_jobs_last_pass_opens_it_again():
     assert (line.alert.id, line.alert.act_at) == (job.id, job.act_at)
 
 
+@pytest.mark.parametrize(
+    ("mend", "order", "after"),
+    [(pass_actions.complete, Completion(), ("resolved", "cleared")), (pass_actions.undo, Note(), ("open", None))],
+)
+def test_a_job_whose_last_pass_was_missed_says_so_and_can_be_put_right(mend, order, after):
+    line = Timeline(escalate_after_minutes=0)
+    job = line.act(jobs.make_job, Job(reason="soil"), "desk")
+    line.on_pass(job.next_pass, pass_actions.fail, Failure(reason="blocked"))
+    [ended] = line.run(52, pm25=15).sent("resolved")
+    assert (ended.reason, "was not made" in ended.message) == ("missed", True)
+    line.on_pass(job.next_pass, mend, order)
+    alert = line.state.case_of(job.id).alert
+    assert (alert.state, alert.reason) == after
+
+
 def test_a_pass_logged_after_the_fact_wets_the_road():
     line = Timeline()
     order = LoggedPass(at=utc(line.now - 600), litres=800)

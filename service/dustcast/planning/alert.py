@@ -9,7 +9,7 @@ from dustcast.settings.dispatch import Equipment, Rule
 
 AlertKind = Literal["exceedance", "maintenance"]
 State = Literal["open", "acknowledged", "resolved"]
-Reason = Literal["cleared", "forecast_withdrawn", "data_lost", "dismissed"]
+Reason = Literal["cleared", "forecast_withdrawn", "data_lost", "dismissed", "missed"]
 Basis = Literal["measured", "forecast"]
 Action = Literal["dispatch", "hold"]
 Hold = Literal[

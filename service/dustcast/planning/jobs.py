@@ -53,9 +53,10 @@ def follow_jobs(editor: AlertEditor) -> None:
         elif editor.state.passes_of(alert):
             _hold_for_maintenance(editor, tracked)
         else:
-            last = max((own.time for own in editor.state.passes if own.alert == alert.id), default=0)
-            if editor.now - last >= _LINGERS_SECONDS:
-                resolve(editor, tracked, "cleared")
+            passes = (own for own in editor.state.passes if own.alert == alert.id)
+            last = max(passes, key=lambda own: own.time, default=None)
+            if last is None or editor.now - last.time >= _LINGERS_SECONDS:
+                resolve(editor, tracked, "cleared" if last is None or last.counts else "missed")
     for alert in editor.state.alerts:
         _catch_up(editor, alert)
 

@@ -41,6 +41,7 @@ _ENDINGS = {
     ),
     "exceedance.dismissed": translatable("the alert was dismissed."),
     "manual.cleared": translatable("the job made by hand is finished."),
+    "manual.missed": translatable("the job made by hand has ended, and its last pass was not made."),
     "manual.dismissed": translatable("the job made by hand was cancelled."),
     "maintenance.cleared": translatable("the sensor is reporting normally again."),
     "maintenance.dismissed": translatable("the maintenance alert was dismissed."),

@@ -76,6 +76,9 @@ def complete(editor: AlertEditor, own: Pass, order: Completion, by: str) -> None
         if own.state == "cancelled":
             raise Conflict(say("the pass was cancelled; if it was made all the same, log it as a pass of its own"))
     own.litres = own.litres if order.litres is None else order.litres
+    tracked = editor.state.case_of(own.alert)
+    if tracked and tracked.alert.reason == "missed" and own.state == "missed":
+        reopen_alert(editor, tracked, by, order.note)
     mark_done(editor, own, min(at, editor.now), "person", by, order.note)
 
 
@@ -107,7 +110,7 @@ def undo(editor: AlertEditor, own: Pass, order: Note, by: str) -> None:
             )
         )
     tracked = editor.state.case_of(own.alert)
-    if tracked and tracked.alert.manual and tracked.alert.reason == "cleared":
+    if tracked and tracked.alert.manual and tracked.alert.reason in ("cleared", "missed"):
         reopen_alert(editor, tracked, by, order.note)
     elif tracked and tracked.alert.state != "resolved":
         editor.log(tracked, "undone", by, order.note)

@@ -60,6 +60,7 @@ REASONS = HOLDS | {
     "forecast_withdrawn": translatable("the forecast was withdrawn"),
     "data_lost": translatable("usable readings stopped"),
     "dismissed": translatable("dismissed"),
+    "missed": translatable("its last pass was not made"),
     "overridden": translatable("a dispatcher ordered a pass instead"),
     "undone": translatable("undone"),
     "not_owed": translatable("the round is no longer due"),

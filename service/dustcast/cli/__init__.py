@@ -27,6 +27,7 @@ from dustcast.cli import (
     train,
     webhooks,
 )
+from dustcast.core.garbage import collect_seldom
 from dustcast_models.errors import DustcastError
 
 # In the order of `--help`.
@@ -68,6 +69,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    collect_seldom()
     try:
         build_app()(prog_name="dustcast")
     except DustcastError as error:

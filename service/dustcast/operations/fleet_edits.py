@@ -6,10 +6,10 @@ from typing import Any
 
 from dustcast.core.errors import Conflict, Invalid, NotFound
 from dustcast.core.words import say
-from dustcast.operations.drivers import links
 from dustcast.operations.routes import NO_SUCH_TRUCK, plan_again
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.edits import check_unedited, editing, store_edits
+from dustcast.operations.truck_keys import revoke_unless_in_fleet
 from dustcast.settings.edits import EditKind
 from dustcast.settings.fleet import WaterPoint
 from dustcast.settings.fleet_edits import EditedFleet, FleetEdits
@@ -22,20 +22,19 @@ def edited_fleet(runtime: Runtime) -> EditedFleet:
 def configure_truck(runtime: Runtime, truck: str, changes: Mapping[str, Any], by: str, seen: int | None = None) -> None:
     """The changes are written as in the truck's table of the configuration file. A new name adds a truck."""
     with _editing(runtime, "truck_changed", truck, by, seen) as edits:
-        if runtime.settings.fleet is None or truck not in runtime.settings.fleet.trucks:
-            # The links of a truck that once had this name must not come back to life.
-            links.revoke(runtime, truck)
+        revoke_unless_in_fleet(runtime, truck)
         edits.trucks[truck] = (edits.trucks.get(truck) or {}) | dict(changes)
 
 
 def remove_truck(runtime: Runtime, truck: str, by: str, seen: int | None = None) -> None:
-    """Its passes go to other trucks, and those that it has made stay on record."""
+    """Its passes go to other trucks, those that it has made stay on record, and its keys and links are revoked."""
     with _editing(runtime, "truck_removed", truck, by, seen) as edits:
         configured = runtime.current.configured.fleet
         if configured and truck in configured.trucks:
             edits.trucks[truck] = None
         elif edits.trucks.pop(truck, None) is None:
             raise NotFound(say(NO_SUCH_TRUCK))
+    revoke_unless_in_fleet(runtime, truck)
 
 
 def place_depot(runtime: Runtime, depot: str, point: WaterPoint, by: str, seen: int | None = None) -> None:

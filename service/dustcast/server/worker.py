@@ -22,6 +22,7 @@ from dustcast.operations.cycle import run_cycle_if_due
 from dustcast.operations.drivers.chats import tell_trucks
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.edits import finish_edits
+from dustcast.operations.truck_keys import FleetWatcher
 from dustcast.server.job_handlers import JobHandlers
 from dustcast.server.report_process import make_next_report
 from dustcast.server.retrain_scheduler import RetrainScheduler
@@ -63,6 +64,7 @@ class Worker:
                 30, "outbox upkeep", lambda: keep_up(runtime.outbox, runtime.digests, runtime.settings.webhooks)
             )
             self._every(10, "messages to trucks' chats", partial(tell_trucks, runtime))
+            self._every(2, "revoking removed trucks' keys", FleetWatcher(runtime))
             self._every(60, "upkeep", partial(tidy_all, runtime, tasks))
             tasks.repeat("polling the weather provider", runtime.weather_poller.poll, 5)
             challenge = partial(challenge_apart, runtime, device=self._device, stop=tasks.stopping)

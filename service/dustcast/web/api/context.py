@@ -34,6 +34,8 @@ async def authorise(runtime: Runtime, key: str | None, *roles: Role) -> Access:
         access = runtime.keys.remembered(digest) or await asyncio.to_thread(runtime.keys.check, digest)
     if access is None:
         raise Unauthenticated("a valid key is needed, as `Authorization: Bearer KEY`", "Bearer")
+    if access.truck and access.truck not in (runtime.settings.fleet.trucks if runtime.settings.fleet else ()):
+        raise Unauthenticated("this key's truck is not in the fleet", "Bearer")
     if not any(map(access.may, roles)):
         raise Forbidden(f"this needs a key with the role {' or '.join(roles)}, and this one has the role {access.role}")
     return access

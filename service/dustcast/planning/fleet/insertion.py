@@ -110,7 +110,7 @@ class Inserter:
         return _Opening(self._duties[owner[gap]], int(position[gap]), ways[way], int(arrival[best]), bool(delays))
 
     def _gaps_with_room(self, stop: Stop) -> Ints:
-        """The columns of suitable duties that would have time for the stop if it took no driving. A busy fleet has few."""
+        """The gaps of suitable duties with time for the stop, driving aside. A busy fleet has few."""
         if self._all_gaps is None:
             self._all_gaps = np.concatenate([self._gaps[duty] for duty in self._duties], axis=1)
         free, deadline, _, owner = self._all_gaps[:4]

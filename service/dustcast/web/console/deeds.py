@@ -107,6 +107,5 @@ class Deed:
 
     @property
     def _ends_job(self) -> bool:
-        return bool(
-            self.alert and self.alert.manual and isinstance(self.line, Entry) and self.line.change == "resolved"
-        )
+        ends = isinstance(self.line, Entry) and self.line.change == "resolved" and self.line.note != "missed"
+        return bool(self.alert and self.alert.manual and ends)

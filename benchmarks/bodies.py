@@ -10,7 +10,7 @@ from dustcast.core.render.tables import Table, print_table
 from dustcast.operations.runtime import Runtime
 from dustcast.readings.admission import ADMIN, SiteAdmission
 from dustcast.readings.batch import Batch
-from dustcast.readings.bodies import parse_readings
+from dustcast.readings.bodies import body_of
 from dustcast.settings.load import Settings
 
 NOW = 1_772_366_400
@@ -47,9 +47,9 @@ def timer(count, body, headers, defaults):
         began = time.process_time()
         for _ in range(rounds):
             batch = Batch("air", admission, admission.account(ADMIN), NOW)
-            batch.add(parse_readings("air", body, headers, 2**23), None)
+            batch.add(body_of(body, headers, 2**23), None)
         seconds = time.process_time() - began
-        assert sum(len(entry.rows) for entry in batch.entries.values()) == count
+        assert len(batch.usable) == count
         return seconds / count / rounds * 1e6
 
     return microseconds

@@ -6,6 +6,7 @@ import httpx
 import pytest
 
 from dustcast.readings import meters
+from dustcast.store.db import shard_of
 from dustcast_models.data.channels import CHANNELS, FIELDS
 from tests.support.service import NOON, FakeClock
 
@@ -248,3 +249,10 @@ def test_the_documented_examples_are_accepted(service):
         assert content["schema"]["oneOf"][0]["properties"].keys() >= set(FIELDS[kind])
         for example in content["examples"].values():
             assert service.post(example["value"], kind).json()["rejected"] == []
+
+
+def test_a_sites_latest_time_is_kept_to_the_microsecond_whatever_else_shares_its_write(service):
+    readings = [{"site": f"s{number}", "time": (NOON - number) * 10**6 - 1} for number in range(40_000)]
+    sites = [each for each in readings if shard_of(each["site"]) == 0]
+    assert service.post([*sites, air(site=sites[0]["site"], minutes_ago=9999)]).json()["accepted"] > 2000
+    assert service.runtime.roster.all() == {each["site"]: {"air": each["time"] / 1e6} for each in sites}

@@ -5,7 +5,9 @@ import tracemalloc
 import pytest
 
 from dustcast.core.errors import RequestError
-from dustcast.readings.bodies import parse_readings
+from dustcast.readings.bodies import body_of
+from dustcast.readings.dialect import dialect_of
+from dustcast.settings.devices import DeviceRules
 from tests.support.service import NOON
 
 MIB = 2**20
@@ -92,7 +94,8 @@ def test_a_body_of_countless_small_parts_is_refused_before_they_are_built(start,
     tracemalloc.start()
     try:
         with pytest.raises(RequestError):
-            parse_readings("air", body, {"content-type": media_type}, 8 * MIB)
+            sent = body_of(body, {"content-type": media_type}, 8 * MIB)
+            assert sent.checked("air", dialect_of(DeviceRules())) or sent.values()
         assert tracemalloc.get_traced_memory()[1] < 3 * len(body)
     finally:
         tracemalloc.stop()

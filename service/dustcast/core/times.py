@@ -33,7 +33,7 @@ def reading_time(value: object, zone: ZoneInfo | None, now: float) -> int:
     epoch = int(value) if type(value) is str and value.isdecimal() and len(value) < 14 else value
     if type(epoch) is int or type(epoch) is float:
         if _AFTER_A_RESET <= epoch <= latest:
-            return round(epoch * 1_000_000)
+            return epoch * 1_000_000 if type(epoch) is int else round(epoch * 1_000_000)
         if _AFTER_A_RESET * 1000 <= epoch <= latest * 1000:
             return round(epoch * 1000)
     seconds = parse_time(value, zone)

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -15,9 +15,6 @@ from dustcast.settings.load import Settings
 from dustcast.settings.site import SiteSettings
 from dustcast.store.db import REDIS_ERRORS, shard_of
 from dustcast.store.roster import Roster
-from dustcast_models.data.channels import CHANNELS, Channel
-
-_COUNTERS = {name: replace(channel, high=2**53) for name, channel in CHANNELS.items()}
 
 
 class Sender(NamedTuple):
@@ -42,9 +39,6 @@ class SiteProfile:
     admitted: bool = False
     readings_this_minute: int = 0
 
-    def channel(self, name: str) -> Channel:
-        return _COUNTERS[name] if name in self.settings.cumulative else CHANNELS[name]
-
 
 @dataclass(slots=True)
 class Account:
@@ -64,8 +58,7 @@ class SiteAdmission:
 
     def __init__(self, roster: Roster, settings: Callable[[], Settings]) -> None:
         self._roster, self._latest_settings = roster, settings
-        self.settings = settings()
-        self._aliases = self.settings.aliases()
+        self._follow(settings())
         self._accounts: dict[str, Account] = {}
         self._minute: float = math.nan
         self._known: set[str] = set()
@@ -99,6 +92,8 @@ class SiteAdmission:
         return account
 
     def find(self, value: object, account: Account | None = None) -> SiteProfile:
+        if account and type(value) is int and (profile := account.profiles.get(str(value))):
+            return profile
         name = site_id(value)
         site = self._aliases.get(name, name)
         if account and (profile := account.profiles.get(site)):
@@ -131,6 +126,11 @@ class SiteAdmission:
             with suppress(*REDIS_ERRORS):
                 await asyncio.to_thread(self._roster.note_creators, creators)
 
+    def _follow(self, settings: Settings) -> None:
+        self.settings, self._aliases = settings, settings.aliases()
+        self.site_field = settings.defaults.fields.get("site", "site")
+        self.readings_per_minute = settings.limits.site_readings_per_minute
+
     def _take_place(self, site: str, account: Account) -> None:
         limits = self.settings.limits
         if (room := limits.sites - len(self._known)) <= 0:
@@ -155,7 +155,7 @@ class SiteAdmission:
         known, creators = await asyncio.to_thread(lambda: (self._roster.all(), self._roster.creators()))
         # Sites go only by an edit, which changes the settings.
         if settings is not self.settings:
-            self.settings, self._aliases = settings, settings.aliases()
+            self._follow(settings)
             self._accounts, self._known, self._creators = {}, set(), {}
         self._known.update(known)
         self._creators |= {site: sender for site, sender in creators.items() if site in known}

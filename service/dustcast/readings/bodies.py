@@ -3,25 +3,28 @@
 import codecs
 import csv
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice, repeat
-from typing import NamedTuple
+from typing import Any
 
 import msgspec
 import pyarrow as pa
 
 from dustcast.core.errors import Malformed, RequestError, TooLarge, Unsupported
 from dustcast.core.identity import BadValue
+from dustcast.readings.dialect import Dialect
+from dustcast.readings.layouts import Layout
 from dustcast.readings.parsing import (
-    DECODERS,
     MAX_BATCH,
+    MAX_CONTAINERS,
     MAX_FIELDS,
-    STRUCTS,
     check_batch_length,
     check_size,
+    may_be_too_deep,
     parse_json,
 )
 from dustcast.settings.devices import IDENTITY_FIELDS
@@ -31,49 +34,130 @@ NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl", "ap
 CSV = ("text/csv", "application/csv", "text/tab-separated-values")
 
 _LINE = re.compile(rb"[^ \r\n][^\r\n]*")
-_JSON_STARTS = frozenset((b"[", b"{", b" ", b"\r", b"\n"))
+_ONE_OBJECT = re.compile(rb"\s*{")
 _BOM = b"\xef\xbb\xbf"
 # As numbers, which are much quicker to look for in bytes.
-_QUOTE, _BACKSLASH, _SPACE = b'"\\ '
+_QUOTE, _BACKSLASH = b'"\\'
 _LINE_BYTES = 16_384
-_REWRITTEN_BYTES = 2**23
 # Any other column may hold the time. A blank one is kept, to be refused: the time of receipt would be wrong for it.
 _MAY_BE_BLANK = frozenset(("site", "lane", *CHANNELS))
-_LINE_DECODERS = {kind: msgspec.json.Decoder(struct, strict=False) for kind, struct in STRUCTS.items()}
+_skim = msgspec.json.Decoder(msgspec.Raw).decode
+
+Checked = tuple[Layout, Sequence[Any]]
 
 
-def parse_readings(kind: Kind, body: bytes, headers: Mapping[str, str], limit: int) -> Sequence[object]:
-    """Each is a checked struct (site, time, lane, fields...), a plain JSON value, or the BadValue of a bad line."""
-    # Sound JSON can be nothing else, so the usual request's headers are never looked at.
-    if body[:1] in _JSON_STARTS and (checked := _checked(kind, body)) is not None:
-        return checked
-    if (expanded := expand(body, headers, limit)) is not body:
-        return parse_readings(kind, expanded, {"content-type": headers.get("content-type", "")}, limit)
-    media_type, _, parameters = headers.get("content-type", "").lower().partition(";")
-    if media_type.strip() in NDJSON:
-        check_size(body)
-        return [_json_line(kind, line) for line in _lines(body, MAX_BATCH)]
-    if media_type.strip() in CSV:
-        charset = re.search(r'charset="?([\w-]+)', parameters) if parameters else None
-        return _csv_readings(kind, _as_utf8(body, charset[1]) if charset else body)
-    try:
-        parsed = parse_json(body)
-    except Malformed as problem:
-        if "json" not in media_type:
+class Body(ABC):
+    """How it is best decoded depends on its sites' dialect, so that is left until they are known."""
+
+    @abstractmethod
+    def first_site(self, field: str) -> str | None:
+        """A guess at the id of the first reading's site, which may be under this other name."""
+
+    @abstractmethod
+    def checked(self, kind: Kind, dialect: Dialect) -> Checked | None:
+        """The readings as structs of one of the dialect's layouts. None if anything is amiss in any of them."""
+
+    @abstractmethod
+    def values(self) -> Sequence[object]:
+        """The same readings as plain JSON values, with a BadValue for each bad line."""
+
+
+def body_of(content: bytes, headers: Mapping[str, str], limit: int) -> Body:
+    """JSON is taken whatever the headers call it, since devices often get them wrong."""
+    if "content-encoding" in headers and not _is_json(content):
+        content = expand(content, headers, limit)
+    media_type, charset = _content_type(headers.get("content-type", ""))
+    if media_type in NDJSON and not _is_json(content):
+        return _JsonLines(content)
+    if media_type in CSV and not _is_json(content):
+        return _Csv(_as_utf8(content, charset) if charset else content)
+    return _Json(content, media_type)
+
+
+class _Json(Body):
+    def __init__(self, content: bytes, media_type: str = "") -> None:
+        self._content, self._media_type = content, media_type
+
+    def first_site(self, field: str) -> str | None:
+        if not (found := _site_member(field).search(self._content, 0, _LINE_BYTES)):
+            return None
+        try:
+            site: str = msgspec.json.decode(b'"%b"' % found[1]) if _BACKSLASH in found[1] else found[1].decode()
+        except ValueError:
+            return None
+        return site
+
+    def checked(self, kind: Kind, dialect: Dialect) -> Checked | None:
+        content = self._content
+        # The decoder builds every item of a list before it counts them.
+        if len(content) > 2 * MAX_CONTAINERS and content.count(b"{") > MAX_CONTAINERS:
+            return None
+        for layout in dialect.layouts(kind):
+            if layout.ignores and may_be_too_deep(check_size(content)):
+                return None
+            try:
+                return layout, self._decoded(layout)
+            except (ValueError, RecursionError):
+                continue
+        return None
+
+    def values(self) -> Sequence[object]:
+        try:
+            parsed = parse_json(self._content)
+        except Malformed as problem:
+            if "json" in self._media_type:
+                raise
             raise Malformed(f"{problem}; NDJSON and CSV need their Content-Type, gzip its Content-Encoding") from None
-        raise
-    return parsed if isinstance(parsed, list) else [parsed]
+        return parsed if isinstance(parsed, list) else [parsed]
+
+    def _decoded(self, layout: Layout) -> Sequence[Any]:
+        content = self._content
+        return [layout.decode_one(content)] if _ONE_OBJECT.match(content) else layout.decode_many(content)
 
 
-def _checked(kind: Kind, body: bytes) -> list[object] | None:
-    # The decoder would build every item of a list before it counted them.
-    if len(body) > 3 * MAX_BATCH and body.count(b"{") > MAX_BATCH:
-        return None
-    try:
-        parsed = DECODERS[kind].decode(body)
-    except (ValueError, RecursionError):
-        return None
-    return parsed if type(parsed) is list else [parsed]
+class _JsonLines(_Json):
+    def __init__(self, content: bytes) -> None:
+        super().__init__(content)
+        self._lines = _lines(content, MAX_BATCH)
+
+    def values(self) -> Sequence[object]:
+        check_size(self._content)
+        return list(map(_json_line, self._lines))
+
+    def _decoded(self, layout: Layout) -> Sequence[Any]:
+        return list(map(layout.decode_one, self._lines))
+
+
+class _Csv(Body):
+    """No value can hold a line break, so lines are read apart and a stray quote costs only its own."""
+
+    def __init__(self, content: bytes) -> None:
+        first, *self._lines = _lines(content, MAX_BATCH + 1) or [b""]
+        self._delimiter, self._names = _header(first)
+
+    def first_site(self, field: str) -> str | None:
+        try:
+            column = self._names.index(field if field in self._names else "site")
+            return self._lines[0].split(self._delimiter, column + 1)[column].decode()
+        except (ValueError, IndexError):
+            return None
+
+    def checked(self, kind: Kind, dialect: Dialect) -> Checked | None:
+        """Lines with no quoting are rewritten as JSON lists, so that the JSON decoder does the work."""
+        lines, layout = self._lines, dialect.layout_of_columns(kind, self._names)
+        cells = b"\n".join(lines)
+        if not layout or _QUOTE in cells or _BACKSLASH in cells:
+            return None
+        if len(cells) > _LINE_BYTES and max(map(len, lines)) > _LINE_BYTES:
+            return None
+        lists = b'[["%b"]]' % cells.replace(self._delimiter, b'","').replace(b"\n", b'"],["')
+        try:
+            return layout, layout.decode_many(lists.replace(b'""', b"null"))
+        except ValueError:
+            return None
+
+    def values(self) -> Sequence[object]:
+        return list(_line_by_line(self._names, self._delimiter.decode(), self._lines))
 
 
 def expand(body: bytes, headers: Mapping[str, str], limit: int) -> bytes:
@@ -103,9 +187,29 @@ def _lines(body: bytes, most: int) -> list[bytes]:
     return lines
 
 
-def _json_line(kind: Kind, line: bytes) -> object:
+def _is_json(content: bytes) -> bool:
+    if content.lstrip()[:1] not in (b"[", b"{"):
+        return False
     with suppress(ValueError, RecursionError):
-        return _LINE_DECODERS[kind].decode(line)
+        return bool(_skim(content))
+    return False
+
+
+@lru_cache(maxsize=256)
+def _content_type(header: str) -> tuple[str, str | None]:
+    """The media type and the charset."""
+    media_type, _, parameters = header.lower().partition(";")
+    charset = re.search(r'charset="?([\w-]+)', parameters)
+    return media_type.strip(), charset[1] if charset else None
+
+
+@lru_cache(maxsize=16)
+def _site_member(field: str) -> re.Pattern[bytes]:
+    key = re.escape(field.rpartition(".")[2].encode())
+    return re.compile(rb'"(?:site|%b)"\s*:\s*"?((?<=")[^"]*|\d+)' % key)
+
+
+def _json_line(line: bytes) -> object:
     try:
         return parse_json(line, "line")
     except RequestError as problem:
@@ -122,52 +226,10 @@ def _as_utf8(body: bytes, charset: str) -> bytes:
         raise Malformed("the body is not in the charset that Content-Type names") from None
 
 
-class _Header(NamedTuple):
-    """`template` is a line as a JSON object, with a `%b` for each cell."""
-
-    delimiter: str
-    names: list[str]
-    template: bytes
-
-
-def _csv_readings(kind: Kind, body: bytes) -> Sequence[object]:
-    """No value can hold a line break, so lines are read apart and a stray quote costs only its own."""
-    first, *lines = _lines(body, MAX_BATCH + 1) or [b""]
-    header = _header(first)
-    if (as_json := _as_json(header, lines)) is not None:
-        if checked := _checked(kind, as_json):
-            return checked
-        with suppress(ValueError):
-            return list(msgspec.json.decode(as_json))
-    return list(_line_by_line(header, lines))
-
-
-def _as_json(header: _Header, lines: list[bytes]) -> bytes | None:
-    """Regular lines with no quoting are rewritten, so that the JSON decoder does the work."""
-    delimiter, width = header.delimiter.encode(), len(header.names)
-    if set(map(bytes.count, lines, repeat(delimiter))) != {width - 1} or delimiter * (width - 1) in lines:
-        return None
-    # Each line repeats the names, so long ones would blow the body up.
-    if len(header.template) * len(lines) > _REWRITTEN_BYTES or max(map(len, lines)) > _LINE_BYTES:
-        return None
-    cells = delimiter.join(lines)
-    if _QUOTE in cells or _BACKSLASH in cells:
-        return None
-    if _SPACE in cells and (delimiter + b" " in cells or b" " + delimiter in cells):
-        return None
-    objects = b",".join(repeat(header.template, len(lines))) % tuple(cells.split(delimiter))
-    return b"[%b]" % (objects.replace(b'":""', b'":null') if _has_blanks(cells, delimiter) else objects)
-
-
-def _has_blanks(cells: bytes, delimiter: bytes) -> bool:
-    return cells.find(delimiter * 2) >= 0 or cells.endswith(delimiter) or cells.startswith(delimiter)
-
-
-def _line_by_line(header: _Header, lines: list[bytes]) -> Iterator[object]:
-    names = header.names
+def _line_by_line(names: tuple[str, ...], delimiter: str, lines: list[bytes]) -> Iterator[object]:
     for line in lines:
         try:
-            cells = _cells(line, header.delimiter)
+            cells = _cells(line, delimiter)
         except BadValue as refusal:
             yield refusal
             continue
@@ -178,7 +240,8 @@ def _line_by_line(header: _Header, lines: list[bytes]) -> Iterator[object]:
 
 
 @lru_cache(maxsize=256)
-def _header(line: bytes) -> _Header:
+def _header(line: bytes) -> tuple[bytes, tuple[str, ...]]:
+    """The delimiter and the names."""
     delimiter = max(",;\t", key=lambda each: line.count(each.encode()))
     try:
         names = _cells(line if len(line) > _LINE_BYTES else line.rstrip(delimiter.encode()), delimiter)
@@ -189,12 +252,7 @@ def _header(line: bytes) -> _Header:
     names = [name.lower() if name.lower() in (*IDENTITY_FIELDS, *CHANNELS) else name for name in names]
     if repeated := [name for name, count in Counter(names).items() if count > 1 and name]:
         raise Malformed(f"the CSV header names {repeated[0][:64]!r} twice; the first line must name the columns")
-    # A space after the colon keeps a blank cell from being made null.
-    members = (
-        msgspec.json.encode(name).replace(b"%", b"%%") + (b':"%b"' if name in _MAY_BE_BLANK else b': "%b"')
-        for name in names
-    )
-    return _Header(delimiter, names, b"{%b}" % b",".join(members))
+    return delimiter.encode(), tuple(names)
 
 
 def _cells(line: bytes, delimiter: str) -> list[str]:

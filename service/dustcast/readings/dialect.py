@@ -1,25 +1,23 @@
 """A site's own field names and units."""
 
-import math
 import re
 from collections.abc import Mapping
-from functools import lru_cache
-from operator import attrgetter
+from functools import cache, lru_cache
 from typing import Any
 
 from msgspec import convert
-from msgspec.structs import astuple
 
 from dustcast.core.units import Conversion, conversion
-from dustcast.readings.parsing import nested_struct, reading_struct
-from dustcast.readings.paths import flatten, ways_to
+from dustcast.readings.layouts import Keys, Layout, Shape
+from dustcast.readings.paths import LONGEST_PATH, flatten, ways_to
 from dustcast.settings.devices import IDENTITY_FIELDS, DeviceRules
-from dustcast_models.data.channels import CHANNELS, FIELDS, KINDS, Kind
-from dustcast_models.data.counters import WRAP
+from dustcast_models.data.channels import FIELDS, Kind
 
 _Pairs = tuple[tuple[str, str], ...]
 # msgspec takes no such name for a field, so readings that have one are gone through value by value.
 _ODD_NAME = re.compile(r'["\\\x00-\x1f]')
+# A value's stated unit counts even where a site ignores it.
+_OF_A_MEASUREMENT = (".value", ".unit", ".units")
 
 
 class Translated(dict[str, Any]):
@@ -31,42 +29,25 @@ class Translated(dict[str, Any]):
 
 
 class Dialect:
-    """`read` takes a reading with nothing wrong, quickly. `translate` takes any, so that each fault can be named."""
+    """Its `layouts` take readings with nothing wrong, quickly. `translate` takes any, so that each fault is named."""
 
     def __init__(self, fields: _Pairs, units: _Pairs, ignored: tuple[str, ...], cumulative: tuple[str, ...]) -> None:
         self.plain = not (fields or units or ignored or cumulative)
         self.units = {channel: conversion(channel, unit) for channel, unit in units}
         self.wanted = ways_to(theirs for _, theirs in fields)
-        self._names, self._ignored = {theirs: ours for ours, theirs in fields}, frozenset(ignored)
-        paths = (theirs for theirs in self._names if "." in theirs and not _ODD_NAME.search(theirs))
-        self._objects = {path.partition(".")[0] for path in paths}
-        self._keeps_our_names = self._ignored.union(self._names).isdisjoint((*IDENTITY_FIELDS, *CHANNELS))
-        self._layouts = {kind: self._layout(kind, cumulative) for kind in KINDS}
+        self._names = {theirs: ours for ours, theirs in fields}
+        self._ignored, self._cumulative = frozenset(ignored), cumulative
+        self.layouts = cache(self._layouts)
+        self.layout_of_columns = lru_cache(maxsize=16)(self._layout_of_columns)
 
-    def read(self, kind: Kind, reading: Any) -> tuple[Any, Any, Any] | None:
-        """The time, lane and values of a checked struct or of a plain object. None if anything is amiss."""
-        struct, nested, unnest, stop, conversions = self._layouts[kind]
-        if type(reading) is dict:
+    def read(self, kind: Kind, reading: dict[str, Any]) -> tuple[Layout, Any] | None:
+        """The layout that a plain object fits, and the object as its struct. None if anything is amiss."""
+        for layout in self.layouts(kind):
             try:
-                if self._objects and not self._objects.isdisjoint(reading):
-                    parts = unnest(convert(reading, nested, strict=False))
-                else:
-                    parts = astuple(convert(reading, struct, strict=False))
+                return layout, convert(reading, layout.struct, strict=False)
             except ValueError:
-                return None
-        elif not self._keeps_our_names or type(reading) is Translated:
-            return None
-        else:
-            parts = astuple(reading)
-        if not conversions:
-            return parts[1], parts[2], parts[3:stop]
-        values = [*parts[3:stop]]
-        for position, scale, offset, low, high in conversions:
-            if (value := values[position]) is not None:
-                values[position] = value = value * scale + offset
-                if value < low or value > high:
-                    return None
-        return parts[1], parts[2], values
+                continue
+        return None
 
     def translate(self, reading: Mapping[str, Any]) -> Translated:
         """dustcast's own names still work, for the fields that are not there under the site's."""
@@ -80,22 +61,37 @@ class Dialect:
         """Only the fields that the site gives a name for."""
         return {ours: flat[theirs] for theirs, ours in self._names.items() if theirs in flat}
 
-    def _layout(self, kind: Kind, cumulative: tuple[str, ...]) -> tuple[Any, ...]:
-        """The flat struct, the one with objects, a getter of its fields, the channels' end, and their conversions."""
-        ours = ("time", "lane", *FIELDS[kind])
-        named = {own: theirs for theirs, own in self._names.items() if own in ours and not _ODD_NAME.search(theirs)}
-        # Where one of our names means something else, its field gets a name that nothing is sent under.
-        unused = {name: f"{name} (unused)" for name in ("site", *ours) if name in self._names or name in self._ignored}
-        dropped = {theirs for theirs, own in self._names.items() if own == "site"} | (self._ignored - set(self._names))
-        conversions = []
-        for position, name in enumerate(FIELDS[kind]):
-            if name in self.units or name in cumulative:
-                high = math.nextafter(WRAP, 0) if name in cumulative else CHANNELS[name].high
-                conversions.append((position, *self.units.get(name, Conversion()), CHANNELS[name].low, high))
-        others = sorted(name for name in dropped if not _ODD_NAME.search(name))
-        struct = reading_struct(kind, unused | named, {*self.units, *cumulative}, others)
-        nested, places = nested_struct(struct, self._objects)
-        return struct, nested, attrgetter(*places), len(IDENTITY_FIELDS) + len(FIELDS[kind]), conversions
+    def _layouts(self, kind: Kind) -> list[Layout]:
+        """For JSON, with the likeliest first."""
+        choices = self._choices_of_keys(kind)
+        layouts = [self._layout(kind, keys, "flat") for keys in choices]
+        if any("." in key for key in choices[0]):
+            layouts.insert(0, self._layout(kind, choices[0], "nested"))
+        return layouts
+
+    def _layout_of_columns(self, kind: Kind, columns: tuple[str, ...]) -> Layout | None:
+        for keys in self._choices_of_keys(kind):
+            if keys.keys() >= set(columns):
+                return self._layout(kind, {column: keys[column] for column in columns}, "columns")
+        return None
+
+    def _layout(self, kind: Kind, keys: Keys, shape: Shape) -> Layout:
+        return Layout(kind, keys, shape, self.units, self._cumulative)
+
+    def _choices_of_keys(self, kind: Kind) -> list[Keys]:
+        """With the site's names, and if it has any, with dustcast's instead."""
+        fields = (*IDENTITY_FIELDS, *FIELDS[kind])
+        ours: dict[str, str | None] = {name: name for name in fields}
+        ours |= dict.fromkeys(name for name in sorted(self._ignored) if not name.endswith(_OF_A_MEASUREMENT))
+        ours = {key: field for key, field in ours.items() if key not in self._names}
+        named = {theirs: field for theirs, field in self._names.items() if field in fields}
+        theirs = {key: field for key, field in ours.items() if field not in named.values()} | named
+        if "site" in ours:
+            theirs.setdefault("site", None)
+        return [
+            {key: field for key, field in keys.items() if len(key) < LONGEST_PATH and not _ODD_NAME.search(key)}
+            for keys in ((theirs, ours) if named else (ours,))
+        ]
 
 
 _shared = lru_cache(maxsize=4096)(Dialect)

@@ -1,7 +1,7 @@
 """Takes readings from any interface, and answers once the usable ones are durable."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from time import perf_counter
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from dustcast.core.errors import TooFrequent, Unavailable
 from dustcast.core.identity import BadValue
 from dustcast.readings import meters
 from dustcast.readings.admission import ADMIN, Account, Sender, SiteAdmission, SiteProfile
-from dustcast.readings.batch import Batch
+from dustcast.readings.batch import Batch, Readings
 from dustcast.readings.faults import Fault, Receipt
 from dustcast.readings.rejection_buffer import RejectionBuffer
 from dustcast.settings.load import Settings
@@ -52,15 +52,15 @@ class Intake:
         self._last_stamp = 0
 
     async def submit(
-        self, kind: Kind, readings: Sequence[object], sender: Sender = ADMIN, attempt: Attempt | None = None
+        self, kind: Kind, readings: Readings, sender: Sender = ADMIN, attempt: Attempt | None = None
     ) -> Receipt:
-        """`readings` are dicts in the API's fields. Raises RequestError if none is usable, and REDIS_ERRORS."""
+        """Raises RequestError if no reading is usable, and REDIS_ERRORS."""
         began, now, admission = perf_counter(), self._clock(), self._admission
         if not admission.current(now):
             await admission.refresh(now)
         account = admission.account(sender)
         batch = self._screen(kind, readings, account, now, self._stamp)
-        if attempt and batch.first_stamp and batch.entries:
+        if attempt and batch.first_stamp and batch.usable:
             batch.refund()
             admission.withdraw(batch.created, account)
             token = kind.encode() + attempt.token
@@ -71,12 +71,12 @@ class Intake:
         del readings  # Parsed readings are several times the size of packed ones, and many requests may be waiting.
         if batch.faults.distinct:
             self._rejections.add(kind, batch.faults.distinct.values(), now)
-        if not batch.entries:
+        if not batch.usable:
             raise batch.faults.refusal("reading")
         account.readings_this_minute += len(batch.taken)
         heavy = account.readings_this_minute * _BACKLOG_BYTES_A_HEAVY_READING > admission.settings.limits.backlog_bytes
         try:
-            await self._writer.append(kind, batch.entries, heavy)
+            await self._writer.append(kind, batch.usable, heavy)
         except Exception as error:
             batch.refund()
             if isinstance(error, BacklogFullError):
@@ -108,7 +108,7 @@ class Intake:
         await self._writer.close()
 
     def _screen(
-        self, kind: Kind, readings: Sequence[object], account: Account, now: float, stamp: Callable[[float, int], int]
+        self, kind: Kind, readings: Readings, account: Account, now: float, stamp: Callable[[float, int], int]
     ) -> Batch:
         batch = Batch(kind, self._admission, account, now)
         try:

@@ -16,7 +16,7 @@ from prometheus_client import Gauge
 from dustcast.core.errors import RequestError, TooLarge, Unavailable
 from dustcast.core.identity import BadValue
 from dustcast.readings.admission import Sender
-from dustcast.readings.bodies import parse_readings
+from dustcast.readings.bodies import body_of
 from dustcast.readings.devices.submit import submit_payload
 from dustcast.readings.intake import Attempt, Intake
 from dustcast.readings.parsing import parse_json
@@ -180,7 +180,7 @@ class Subscriber:
         if form not in ("air", "traffic"):
             await submit_payload(self._intake, form, parse_json(body), _BROKER, site=site, attempt=attempt)
         elif site is None:
-            await self._intake.submit(form, parse_readings(form, body, {}, limit), _BROKER, attempt)
+            await self._intake.submit(form, body_of(body, {}, limit), _BROKER, attempt)
         else:
             parsed = parse_json(body)
             readings = parsed if isinstance(parsed, list) else [parsed]

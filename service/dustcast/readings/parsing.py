@@ -2,16 +2,16 @@
 
 import json
 import math
-from collections.abc import Collection, Iterable, Mapping
-from functools import partial
-from typing import Annotated, Any
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
 
 import msgspec
 
 from dustcast.core.errors import Malformed, TooLarge
 from dustcast.core.identity import BadValue
 from dustcast.core.units import Conversion, conversion
-from dustcast_models.data.channels import CHANNELS, FIELDS, KINDS, Channel, Kind
+from dustcast_models.data.channels import CHANNELS, Channel
 from dustcast_models.errors import DustcastError
 
 MAX_BATCH = 10_000
@@ -21,56 +21,10 @@ MAX_FIELDS = 100
 MAX_CONTAINERS = 20 * MAX_BATCH
 MAX_VALUES = (MAX_FIELDS + 10) * MAX_BATCH
 
+_COUNTERS = {name: replace(channel, high=2**53) for name, channel in CHANNELS.items()}
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"{}[]"))
 _decode = msgspec.json.Decoder().decode
-
-
-def reading_struct(
-    kind: Kind, names: Mapping[str, str] | None = None, unchecked: Collection[str] = (), others: Iterable[str] = ()
-) -> Any:
-    """A reading with nothing to object to, which is decoded and range-checked in one pass in C.
-
-    Its fields are the site, time and lane, the kind's channels, and last any `others`, which may hold anything. `names`
-    says what fields are called as they arrive. The `unchecked` channels need only be finite.
-    """
-    fields: list[Any] = [("site", int | str | None, None), ("time", int | float | str | None, None)]
-    fields.append(("lane", int | str | None, None))
-    for name in FIELDS[kind]:
-        low, high = (-1e30, 1e30) if name in unchecked else (CHANNELS[name].low, CHANNELS[name].high)
-        fields.append((name, Annotated[float, msgspec.Meta(ge=low, le=high)] | None, math.nan))
-    spare = {f"other_{number}": name for number, name in enumerate(others)}
-    fields += [(name, Any, None) for name in spare]
-    return msgspec.defstruct(kind, fields, rename={**(names or {}), **spare}, forbid_unknown_fields=True, gc=False)
-
-
-def nested_struct(flat: Any, objects: Collection[str]) -> tuple[Any, list[str]]:
-    """Like a `reading_struct`, with the fields that are called `object.name` inside those `objects`.
-
-    Also gives where each of the flat one's fields went, as a dotted attribute.
-    """
-    holders = {name: f"object_{number}" for number, name in enumerate(objects)}
-    members: dict[str, list[Any]] = {holder: [] for holder in ("", *holders.values())}
-    places = []
-    for field in msgspec.structs.fields(flat):
-        outer, dot, inner = field.encode_name.partition(".")
-        holder = holders.get(outer, "") if dot else ""
-        name = inner if holder else f"{outer} (unused)" if outer in holders else field.encode_name
-        members[holder].append((field.name, field.type, msgspec.field(default=field.default, name=name)))
-        places.append(f"{holder}.{field.name}".lstrip("."))
-    define = partial(msgspec.defstruct, flat.__name__, forbid_unknown_fields=True, frozen=True, gc=False)
-    for name, holder in holders.items():
-        inside = define(members[holder])
-        members[""].append((holder, inside, msgspec.field(default=inside(), name=name)))
-    return define(members[""]), places
-
-
-STRUCTS = {kind: reading_struct(kind) for kind in KINDS}
-# Many devices send numbers as text, so these are not strict.
-DECODERS = {
-    kind: msgspec.json.Decoder(struct | Annotated[list[struct], msgspec.Meta(max_length=MAX_BATCH)], strict=False)  # type: ignore[valid-type]
-    for kind, struct in STRUCTS.items()
-}
 
 
 def check_size(body: bytes, what: str = "body") -> bytes:
@@ -96,18 +50,28 @@ def parse_json(body: bytes, what: str = "body") -> Any:
         raise Malformed(f"the {what} is not valid JSON: {error}") from None
     if isinstance(parsed, list):
         check_batch_length(len(parsed))
-    if len(brackets) > 2 * MAX_NESTING:
-        # Each round takes off the innermost level. Brackets in text can be left over too, so that proves nothing.
-        for _ in range(MAX_NESTING):
-            brackets = brackets.replace(b"[]", b"")
-        if brackets and _is_too_deep(parsed):
-            raise _too_deep(what)
+    if may_be_too_deep(brackets) and _is_too_deep(parsed):
+        raise _too_deep(what)
     return parsed
+
+
+def may_be_too_deep(brackets: bytes) -> bool:
+    """Takes what `check_size` gave. Each round takes off the innermost level; brackets in text can be left over too."""
+    if len(brackets) <= 2 * MAX_NESTING:
+        return False
+    for _ in range(MAX_NESTING):
+        brackets = brackets.replace(b"[]", b"")
+    return bool(brackets)
 
 
 def check_batch_length(length: int) -> None:
     if length > MAX_BATCH:
         raise TooLarge(f"a batch can hold at most {MAX_BATCH:,} readings; split it")
+
+
+def channel_as_sent(name: str, cumulative: Collection[str]) -> Channel:
+    """A running total may be as large as can be counted."""
+    return _COUNTERS[name] if name in cumulative else CHANNELS[name]
 
 
 def measurement(channel: Channel, value: object, unit: Conversion | None = None) -> float:

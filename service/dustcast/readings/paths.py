@@ -8,7 +8,7 @@ from dustcast.core.identity import BadValue
 from dustcast.readings.parsing import MAX_FIELDS
 
 # Each level copies the path, so an absurd one is not followed.
-_LONGEST_PATH = 100
+LONGEST_PATH = 100
 _NAMES, _VALUES = ("type", "name"), ("value", "measurementValue")
 
 
@@ -29,9 +29,9 @@ def flatten(reading: Mapping[str, Any], wanted: Collection[str] = (), ignored: C
         path, value = pending.pop()
         if path in ignored and path not in wanted:
             continue
-        if type(value) is list and len(path) < _LONGEST_PATH and (path in wanted or _has_objects(value)):
+        if type(value) is list and len(path) < LONGEST_PATH and (path in wanted or _has_objects(value)):
             pending += reversed(_items(path, value, wanted))
-        elif type(value) is dict and len(path) < _LONGEST_PATH and not _is_measurement(path, value, wanted):
+        elif type(value) is dict and len(path) < LONGEST_PATH and not _is_measurement(path, value, wanted):
             pending += [(f"{path}.{name}", inner) for name, inner in islice(value.items(), MAX_FIELDS + 1)][::-1]
         else:
             flat[f"{path}.value" if type(value) is dict and f"{path}.value" in wanted else path] = value

@@ -1,7 +1,7 @@
 """Answers a small post of readings on its connection, since ASGI would cost more than storing it does."""
 
-import asyncio
-from functools import lru_cache
+from collections.abc import Coroutine
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import httptools
@@ -58,7 +58,11 @@ def _plain_head(head: bytes) -> _Head | None:
 
 
 class ShortcutConnection(LimitedConnection):
-    """The shortcut is for a request that arrives whole, alone, and on an idle connection. Any other goes to uvicorn."""
+    """The shortcut is for a request that arrives whole, alone, and on an idle connection. Any other goes to uvicorn.
+
+    Receiving, answering and sending each take a turn of the event loop. The same step then runs for many connections in
+    a row, which is quicker than with system calls in between to empty the processor's caches.
+    """
 
     def __init__(self, limits: Limits, **arguments: Any) -> None:
         super().__init__(limits, **arguments)
@@ -77,7 +81,7 @@ class ShortcutConnection(LimitedConnection):
             if head and head.body_bytes == len(data) - end <= self._ingest.body_bytes:
                 self._answering, self._awaited = True, None
                 self._unset_keepalive_if_required()
-                self.tasks.add(self.loop.create_task(self._answer(self._ingest, head, data[end:])))
+                self.loop.call_soon(_run, self._answer(self._ingest, head, data[end:]))
                 return
         if self._awaited == "idle":
             self._awaited = None
@@ -99,13 +103,13 @@ class ShortcutConnection(LimitedConnection):
         except Exception as error:
             problem = problem_response(error)
             reply, start = bytes(problem.body), STATUS_LINE[problem.status_code] + _lines(problem.raw_headers)
-        finally:
-            self._answering = False
-            self.tasks.discard(asyncio.current_task())
+        self.loop.call_soon(self._send, start + _lines(self.server_state.default_headers), reply)
+
+    def _send(self, head: bytes, reply: bytes) -> None:
+        self._answering = False
         if self.transport.is_closing():
             return
-        closing = b"connection: close\r\n" if self._stopping else b""
-        self.transport.write(b"%b%b%b\r\n%b" % (start, _lines(self.server_state.default_headers), closing, reply))
+        self.transport.write(head + (b"connection: close\r\n\r\n" if self._stopping else b"\r\n") + reply)
         self._awaited, self._due = "idle", self.loop.time() + self._limits.idle_seconds
         if self._stopping:
             self.transport.close()
@@ -113,6 +117,14 @@ class ShortcutConnection(LimitedConnection):
             following, self._next = self._next, b""
             self.flow.resume_reading()
             self.data_received(following)
+
+
+def _run(steps: Coroutine[Any, None, None], _awaited: object = None) -> None:
+    """Stands in for a task, which would cost as much as the answer. The coroutine may await only futures of its own."""
+    try:
+        steps.send(None).add_done_callback(partial(_run, steps))
+    except StopIteration:
+        return
 
 
 def _lines(headers: list[tuple[bytes, bytes]]) -> bytes:

@@ -64,12 +64,12 @@ class Address:
         )
 
     def connect_async(self, node: Node | None) -> Any:
-        """To one node of a cluster, or else to the primary."""
-        return self._client(redis.asyncio, redis.asyncio.retry.Retry, node)
+        """To one node of a cluster, or else to the primary. The caller limits how long it waits for replies."""
+        return self._client(redis.asyncio, redis.asyncio.retry.Retry, node, socket_timeout=None)
 
-    def _client(self, flavour: Any, retrying: Any, node: Node | None) -> Any:
+    def _client(self, flavour: Any, retrying: Any, node: Node | None, **own: Any) -> Any:
         # The one retry replaces a connection that a restart of Redis has broken.
-        options = _OPTIONS | {"retry": retrying(NoBackoff(), 1)}
+        options = _OPTIONS | {"retry": retrying(NoBackoff(), 1)} | own
         if self._primary_name is not None:
             asking = options | {"socket_timeout": 1, "password": self._login.get("sentinel_password"), "ssl": self._tls}
             sentinel = flavour.Sentinel(self._nodes, sentinel_kwargs=asking)

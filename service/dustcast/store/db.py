@@ -82,7 +82,8 @@ class Database:
         if confirmation.commands:
             # Redis waits only for the connection's own last write, and so for everything before it.
             pipeline = server.pipeline(transaction=False).incr(key)
-            confirmation.queue(pipeline)
+            for command in confirmation.commands:
+                pipeline.execute_command(*command)
             confirmation.check(pipeline.execute())
 
     def hazards(self) -> dict[str, str]:

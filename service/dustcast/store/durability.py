@@ -32,12 +32,8 @@ class Confirmation:
             return cls((*received, ("WAITAOF", 1, replicas, _WAIT_MILLISECONDS)), (1, replicas))
         return cls(received, (replicas,))
 
-    def queue(self, pipeline: Any) -> None:
-        for command in self.commands:
-            pipeline.execute_command(*command)
-
     def check(self, replies: list[Any]) -> None:
-        """Takes all of the pipeline's replies."""
+        """Takes the replies to the writes and to the commands."""
         if self.commands:
             reached = replies[-1] if isinstance(replies[-1], list) else replies[-1:]
             if any(count < needed for count, needed in zip(reached, self.needed, strict=True)):

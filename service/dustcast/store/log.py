@@ -41,15 +41,6 @@ def backlog_key(shard: int) -> str:
     return shard_key(shard, "backlog")
 
 
-@dataclass(slots=True)
-class Entry:
-    """Readings of one kind for one shard. `ids` has each row's site, and for traffic its lane too."""
-
-    rows: list[bytes] = field(default_factory=list)
-    ids: list[str] = field(default_factory=list)
-    latest: dict[str, int] = field(default_factory=dict)
-
-
 @dataclass(frozen=True)
 class Tail:
     """A shard's log as it was read. Each table has a `sequence` column."""

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Request
 from dustcast.core.identity import MAX_ID_LENGTH
 from dustcast.operations.runtime import Runtime
 from dustcast.readings.admission import Sender
-from dustcast.readings.bodies import CSV, NDJSON, parse_readings
+from dustcast.readings.bodies import CSV, NDJSON, body_of
 from dustcast.readings.faults import Receipt
 from dustcast.readings.intake import Attempt, Intake
 from dustcast.readings.parsing import MAX_BATCH
@@ -57,7 +57,7 @@ async def store_readings(
     access = await authorise(runtime, key.strip() if scheme.lower() == "bearer" else None, "gateway")
     body = body if isinstance(body, bytes) else await body()
     limit, sender = runtime.settings.limits.body_bytes, Sender(access.id, access.sites)
-    return await intake.submit(kind, parse_readings(kind, body, headers, limit), sender, attempt_of(headers, body))
+    return await intake.submit(kind, body_of(body, headers, limit), sender, attempt_of(headers, body))
 
 
 def _endpoint(kind: Kind) -> Callable[[Request], Awaitable[Receipt]]:

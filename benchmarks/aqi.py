@@ -14,7 +14,8 @@ import numpy as np
 from panels import buckets_of
 
 from dustcast.operations.runtime import Runtime
-from dustcast.operations.sites.air_quality import highest_aqi, site_aqi
+from dustcast.operations.sites.air_quality import highest_in, site_aqi
+from dustcast.operations.sites.snapshot import Snapshot
 from dustcast.settings.load import Settings
 from dustcast.store.db import SHARDS, by_shard
 from dustcast.store.private_redis import private_redis
@@ -59,4 +60,7 @@ if __name__ == "__main__":
         fill(runtime, size)
         report("reading the windows", lambda: [runtime.windows.read(shard, NOW, long=False) for shard in range(SHARDS)])
         for standard in STANDARDS:
-            report(f"highest of {size:,} sites, {standard}", partial(highest_aqi, runtime, standard))
+            report(
+                f"highest of {size:,} sites, {standard}",
+                lambda standard=standard: highest_in(Snapshot(runtime), standard),
+            )

@@ -12,6 +12,7 @@ from dustcast.planning.editor import AlertEditor
 from dustcast.planning.fleet.current import still_wanted
 from dustcast.planning.fleet.plan import RoutePlan
 from dustcast.planning.fleet.routing import Fleet, plan_routes
+from dustcast.planning.passes import OPEN
 from dustcast.planning.placing import Places
 from dustcast.planning.step import conclude, prepare
 from dustcast.settings.current import CurrentSettings
@@ -83,8 +84,8 @@ class Routes:
             for shard, sites in by_shard(busy).items():
                 self.changes.on_many(shard, states.held(shard, sites), now, place)
 
-    def current(self) -> RoutePlan | None:
-        """None when no fleet is configured."""
+    def current(self, *, unrouted: bool = True) -> RoutePlan | None:
+        """None when no fleet is configured. The passes with no truck can be many, so `unrouted` can leave them out."""
         settings, now = self.settings(), self.clock()
         if settings.fleet is None:
             return None
@@ -95,4 +96,6 @@ class Routes:
         routes = tuple(route for route in plan.routes if route.truck in in_service)
         horizon = planned_at + 3600 * settings.fleet.horizon_hours
         plan = plan.model_copy(update={"stale": stale, "routes": routes})
-        return still_wanted(plan, self.passes.open_passes(), settings, horizon, now, self.passes.lately_done())
+        passes = self.passes.recent(lambda line: line.state in OPEN and (unrouted or line.trouble != "no_truck"))
+        still_open = [own for own in passes if own.is_open]
+        return still_wanted(plan, still_open, settings, horizon, now, self.passes.lately_done())

@@ -43,11 +43,11 @@ def plan_again(runtime: Runtime) -> bool:
 def routes_of(runtime: Runtime, truck: str | None = None) -> RoutePlan:
     """The whole plan, or the plan with one truck's route alone."""
     fleet_of(runtime, truck)
-    plan = runtime.routes.current() or RoutePlan()
+    plan = runtime.routes.current(unrouted=truck is None) or RoutePlan()
     if truck is None:
         return plan
     route = plan.route(truck)
-    return plan.model_copy(update={"routes": (route,) if route else (), "unrouted": ()})
+    return plan.model_copy(update={"routes": (route,) if route else ()})
 
 
 def replan(runtime: Runtime) -> RoutePlan:

@@ -49,8 +49,9 @@ def statuses(runtime: Runtime, truck: str | None = None) -> list[TruckStatus]:
     names = list(fleet.trucks) if truck is None else [truck]
     changes, positions = runtime.trucks.changes(), runtime.trucks.latest(names, _kept_since(runtime))
     work: dict[str | None, list[Pass]] = {}
-    for own in sorted(runtime.passes.open_passes(), key=lambda own: own.planned_at):
-        work.setdefault(own.truck, []).append(own)
+    for own in sorted(runtime.passes.recent(lambda line: line.truck in names), key=lambda own: own.planned_at):
+        if own.is_open:
+            work.setdefault(own.truck, []).append(own)
     return [
         TruckStatus(
             id=name,

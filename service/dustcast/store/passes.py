@@ -1,7 +1,7 @@
 """Finds and lists passes, whether they are in their site's state or in the archive."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -62,16 +62,15 @@ class PassStore:
             within = pc.greater_equal(counted, instant(start or 0))
             yield table.filter(within if end is None else pc.and_(within, pc.less(counted, instant(end))))
 
-    def sites(self, *, only_open: bool = False) -> set[str]:
-        """Those with a pass in their state."""
-        return {line.site for line in self._states.index(PassLine).values() if line.state in OPEN or not only_open}
+    def sites(self, chosen: Callable[[PassLine], bool] = lambda _: True) -> set[str]:
+        """Those with such a pass in their state."""
+        return {line.site for line in self._states.index(PassLine).values() if chosen(line)}
 
-    def sites_of(self, truck: str) -> set[str]:
-        """Those with a pass of that truck in their state."""
-        return {line.site for line in self._states.index(PassLine).values() if line.truck == truck}
-
-    def open_passes(self) -> list[Pass]:
-        return [own for state in self._states.read(self.sites(only_open=True)).values() for own in state.open_passes]
+    def recent(self, chosen: Callable[[PassLine], bool] = lambda _: True) -> list[Pass]:
+        """Of the passes that are open or of the last day. Only the sites of those that are chosen are read."""
+        lines = {name: line for name, line in self._states.index(PassLine).items() if chosen(line)}
+        states = self._states.read({line.site for line in lines.values()}).values()
+        return [own for state in states for own in state.passes if own.id in lines]
 
     def lately_done(self) -> set[str]:
         """The ids of those of the last day."""

@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from dustcast.settings.load import Settings
-from dustcast.web.console.plan_view import HEIGHT, WIDTH, plan_view, site_mark
+from dustcast.web.console.plan_view import HEIGHT, WIDTH, plan_view
 from tests.support.console import signed_in
 
 SITES = {"gate": {"latitude": 39.915, "longitude": 116.404}, "far": {"latitude": 39.95, "longitude": 116.45}}
@@ -13,7 +13,7 @@ MAP = {"tiles": ["https://tiles.example.org:8443/{z}/{x}/{y}.png?key=a&b"], "cre
 
 def view_of(**given):
     settings = Settings(sites=SITES, **given)
-    return plan_view(settings, [site_mark(settings, site, "ok", "") for site in SITES], [])
+    return plan_view(settings, list(SITES), lambda site: ("ok", ""), [])
 
 
 @pytest.mark.parametrize(("datum", "drawn_at"), [("wgs84", (39.915, 116.404)), ("gcj02", (39.916404, 116.410244))])

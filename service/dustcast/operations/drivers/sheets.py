@@ -40,7 +40,7 @@ def sheet_of(runtime: Runtime, truck: str, memory: Memory) -> Sheet:
     fleet, now = _fleet_with(runtime, truck), utc(runtime.clock())
     route = None if off_the_road(runtime, truck) else runtime.routes.store.load().route(truck)
     known = {each.site for each in memory.shown.values()} | {each.site for each in memory.notices.values()}
-    states = runtime.states.read(runtime.passes.sites_of(truck) | known).values()
+    states = runtime.states.read(runtime.passes.sites(lambda line: line.truck == truck) | known).values()
     found = {own.id: own for state in states for own in state.passes}
     alerts: dict[str | None, Alert] = {case.alert.id: case.alert for state in states for case in state.cases.values()}
     memory.follow(truck, found, now)

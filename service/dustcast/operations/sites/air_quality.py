@@ -10,20 +10,18 @@ from pydantic import BaseModel, Field
 from dustcast.buckets.panels import site_panel
 from dustcast.core.clock import utc
 from dustcast.operations.runtime import Runtime
-from dustcast.planning.freshness import are_recent, is_stale, is_usable
-from dustcast.store.db import SHARDS
+from dustcast.operations.sites.snapshot import Snapshot, SoundAir, snapshot_of, stacked
+from dustcast.planning.freshness import is_stale
+from dustcast.settings.load import Settings
 from dustcast.store.forecasts import StoredForecast
 from dustcast_models import health
 from dustcast_models.aqi import STANDARDS, StandardName
 from dustcast_models.aqi.panels import forecast_indices, measured_indices
 from dustcast_models.aqi.scales import Doubles
 from dustcast_models.aqi.standard import Indices
-from dustcast_models.data.channels import INDEX_POLLUTANTS, POLLUTANTS
+from dustcast_models.data.channels import INDEX_POLLUTANTS
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.reading_flags import PARTICLES
-from dustcast_models.modelling.forecaster import FORECAST_FIELDS
-
-_EXPECTED = FORECAST_FIELDS.index("expected")
 
 
 class Level(BaseModel):
@@ -66,47 +64,45 @@ def site_aqi(runtime: Runtime, site: str, standard: StandardName) -> SiteAqi:
         last = min(last, int(grid.index(latest["air"])))
     # A day of averages, a day before it for sensor health, and the time for which a site may lag.
     panel = site_panel(runtime.history, site, range(last - 3 * grid.steps_per_day - 1, last + 1))
-    columns, fresh = _latest_columns(runtime, panel, now)
-    if columns[0] < 0:
+    stored = runtime.forecasts.latest(site)
+    air = SoundAir.of(panel, {site: stored} if stored else {}, runtime.settings, now)
+    if (column := int(air.indexed.columns[0])) < 0:
         return SiteAqi(site=site, site_name=runtime.settings.name(site), standard=standard, stale=silent)
-    stuck, stored = _last_known(panel, int(columns[0])), runtime.forecasts.latest(site)
-    cleaned = sound_pollutants(panel)
-    panel = replace(cleaned, values={**cleaned.values, **{name: panel.values[name] for name in stuck}})
-    level = _level(runtime, standard, measured_indices(standard, panel, columns), (0, 0), site, panel.ends[columns[0]])
-    stale = bool(stuck) or not fresh[0]
-    ahead = () if stale else _highest_ahead(runtime, standard, panel, {site: stored} if stored else {}, now)
+    stuck = _last_known(panel, column)
+    panel = replace(air.panel, values={**air.panel.values, **{name: panel.values[name] for name in stuck}})
+    indices = measured_indices(standard, panel, air.indexed.columns)
+    level = _level(runtime.settings, standard, indices, (0, 0), site, panel.ends[column])
+    stale = bool(stuck) or not air.indexed.fresh[0]
+    ahead = () if stale else _highest_ahead(runtime.settings, standard, panel, air.forecasts)
     return SiteAqi(**dict(level), standard=standard, stale=stale, stuck=stuck, forecast=[level for _, level in ahead])
 
 
 def highest_aqi(runtime: Runtime, standard: StandardName) -> HighestAqi:
     """As of the last cycle, leaving out stale sites and those under maintenance. Each hour names its own site."""
-    now, settings = runtime.clock(), runtime.settings
-    highest, ahead = Level(), dict[int, Level]()
+    return snapshot_of(runtime).once(highest_in, standard)
+
+
+def highest_in(snapshot: Snapshot, standard: StandardName) -> HighestAqi:
+    settings, highest, ahead = snapshot.settings, Level(), dict[int, Level]()
     counted = stale = 0
-    for shard in range(SHARDS):
-        forecasts = runtime.forecasts.all_latest([shard])
-        for whole in runtime.windows.read(shard, now, long=False, only=(*POLLUTANTS, "marks")):
-            columns, fresh = _latest_columns(runtime, whole, now)
-            working = np.array([not settings.site(site).maintenance for site in whole.sites], dtype=bool)
-            rows = np.flatnonzero(fresh & working)
-            counted, stale = counted + len(rows), stale + int((working & ~fresh & (columns >= 0)).sum())
-            if not len(rows):
-                continue
-            panel = sound_pollutants(whole).take(rows)
-            indices = measured_indices(standard, panel, columns[rows])
-            row = _highest_row(indices, 0)
-            level = _level(runtime, standard, indices, (row, 0), panel.sites[row], panel.ends[columns[rows[row]]])
-            highest = max(highest, level, key=lambda level: level.rank)
-            for lead, level in _highest_ahead(runtime, standard, panel, forecasts, now):
-                ahead[lead] = max(ahead.get(lead, level), level, key=lambda level: level.rank)
+    for air in snapshot.parts:
+        columns, fresh = air.indexed.columns, air.indexed.fresh
+        working = air.rules.each(lambda own: not own.maintenance, bool)
+        rows = np.flatnonzero(fresh & working)
+        counted, stale = counted + len(rows), stale + int((working & ~fresh & (columns >= 0)).sum())
+        if not len(rows):
+            continue
+        panel = air.panel.where(fresh & working)
+        indices = measured_indices(standard, panel, columns[rows])
+        row = _highest_row(indices, 0)
+        level = _level(settings, standard, indices, (row, 0), panel.sites[row], panel.ends[columns[rows[row]]])
+        highest = max(highest, level, key=lambda level: level.rank)
+        forecasts = {place: air.forecasts[row] for place, row in enumerate(rows.tolist()) if row in air.forecasts}
+        for lead, level in _highest_ahead(settings, standard, panel, forecasts):
+            ahead[lead] = max(ahead.get(lead, level), level, key=lambda level: level.rank)
     forecast = [ahead[lead] for lead in sorted(ahead)]
     aqi = SiteAqi(**dict(highest), standard=standard, stale=not counted, forecast=forecast)
     return HighestAqi(**dict(aqi), counted_sites=counted, stale_sites=stale)
-
-
-def sound_pollutants(panel: Panel) -> Panel:
-    """The panel's pollutants alone, without their faulty values."""
-    return health.clean_pollutants(panel, POLLUTANTS)
 
 
 def _last_known(panel: Panel, column: int) -> list[str]:
@@ -121,33 +117,21 @@ def _last_known(panel: Panel, column: int) -> list[str]:
     return stuck if particles and particles <= set(stuck) else []
 
 
-def _latest_columns(runtime: Runtime, panel: Panel, now: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each site's last bucket with a pollutant, or -1, and whether that is recent."""
-    columns, rules = panel.last_measured(INDEX_POLLUTANTS), [runtime.settings.site(site) for site in panel.sites]
-    return columns, (columns >= 0) & are_recent(rules, np.arange(len(rules)), panel.ends[columns], now)
-
-
 def _highest_ahead(
-    runtime: Runtime, standard: StandardName, panel: Panel, forecasts: Mapping[str, StoredForecast], now: float
+    settings: Settings, standard: StandardName, panel: Panel, forecasts: Mapping[int, StoredForecast]
 ) -> Iterator[tuple[int, Level]]:
-    """For each lead in minutes, the level of the panel's highest site."""
-    usable = {
-        row: stored
-        for row, site in enumerate(panel.sites)
-        if (stored := forecasts.get(site))
-        and stored.step_minutes == panel.grid.step_minutes
-        and is_usable(runtime.settings.site(site), stored.origin, stored.step_minutes, now)
-    }
-    if not usable:
+    """For each lead in minutes, the level of the panel's highest site. `forecasts` are by row."""
+    if not forecasts:
         return
-    values = {row: stored.values[:, _EXPECTED] for row, stored in usable.items()}
-    starts = panel.grid.index([stored.origin for stored in usable.values()]) - panel.first
-    width = max(panel.length, int(starts.max())) + max(block.shape[1] for block in values.values())
-    targets = {target for stored in usable.values() for target in stored.targets}
+    blocks = stacked(forecasts, "expected")
+    starts = [panel.grid.index(block.origins) - panel.first for block in blocks]
+    width = max(panel.length, *(own.max() for own in starts)) + max(block.values.shape[2] for block in blocks)
+    targets = {target for block in blocks for target in block.targets}
     expected = {target: np.full((len(panel.sites), width), np.nan, np.float32) for target in targets}
-    for (row, stored), start in zip(usable.items(), starts.tolist(), strict=True):
-        for target, series in zip(stored.targets, values[row], strict=True):
-            expected[target][row, start : start + len(series)] = series
+    for block, start in zip(blocks, starts, strict=True):
+        cells = block.rows[:, None], start[:, None] + np.arange(block.values.shape[2])
+        for number, target in enumerate(block.targets):
+            expected[target][cells] = block.values[:, number]
     steps, indices = forecast_indices(standard, panel, expected)
     for position, step in enumerate(steps):
         row = _highest_row(indices, position)
@@ -155,7 +139,7 @@ def _highest_ahead(
             end = panel.grid.end(panel.span.stop - 1 + step)
             yield (
                 step * panel.grid.step_minutes,
-                _level(runtime, standard, indices, (row, position), panel.sites[row], end),
+                _level(settings, standard, indices, (row, position), panel.sites[row], end),
             )
 
 
@@ -165,7 +149,7 @@ def _highest_row(indices: Indices, position: int) -> int:
 
 
 def _level(
-    runtime: Runtime, name: StandardName, indices: Indices, cell: tuple[int, int], site: str, end: np.ndarray
+    settings: Settings, name: StandardName, indices: Indices, cell: tuple[int, int], site: str, end: np.ndarray
 ) -> Level:
     def known(figures: Mapping[str, Doubles]) -> dict[str, int]:
         return {pollutant: int(sub[cell]) for pollutant, sub in figures.items() if not np.isnan(sub[cell])}
@@ -178,7 +162,7 @@ def _level(
     primaries = [pollutant for pollutant, sub in subs.items() if named and sub == highest]
     return Level(
         site=site,
-        site_name=runtime.settings.name(site),
+        site_name=settings.name(site),
         valid_at=utc(int(end)),
         index=index,
         category=category.name if category else None,

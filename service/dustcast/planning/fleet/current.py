@@ -19,7 +19,7 @@ def still_wanted(
     routes = tuple(_trimmed(route, wanted, done, settings, now) for route in plan.routes)
     shown = {visit.job.id for route in routes for visit in route.visits if visit.job}
     unrouted = []
-    for own in sorted(passes, key=lambda own: (own.purpose in ("episode", "round"), -own.value, own.due_at)):
+    for own in sorted(passes, key=lambda own: (own.purpose in ("episode", "round"), -own.value, own.due_at, own.id)):
         if own.no_truck:
             stop = stop_of(own, settings.site(own.site))
             unrouted.append(Unrouted.model_validate({"place": stop.place, "job": stop.job, "reason": own.no_truck}))

@@ -1,28 +1,23 @@
 """Every site's present state, ranked."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from dustcast.core.words import say, translatable
 from dustcast.operations.runtime import Runtime
-from dustcast.planning.freshness import is_recent, is_stale, is_usable
+from dustcast.operations.sites.snapshot import snapshot_of
+from dustcast.planning.freshness import heard_at
 from dustcast.planning.state import Silence, SiteState
 from dustcast.settings.load import Settings
 from dustcast.settings.site import SiteSettings
-from dustcast.store.forecasts import StoredForecast
-from dustcast.web.console.snapshot import Snapshot, Window
+from dustcast.web.console.levels import Levels, Sight, sights_in
 from dustcast.web.console.tasks import Task
 from dustcast_models.aqi import StandardName
 from dustcast_models.aqi.panels import measured_indices
-from dustcast_models.data.arrays import Floats
-from dustcast_models.data.panel import Origins, Panel
-from dustcast_models.modelling.forecaster import FORECAST_FIELDS
 
-_CAUTIOUS = FORECAST_FIELDS.index("cautious")
 # A site without an alert, in the order of the list.
 _STATES = {
     "above": translatable("Above threshold"),
@@ -36,60 +31,73 @@ _STATES = {
     "unheard": translatable("No reading yet"),
 }
 _ORDER = {state: number for number, state in enumerate(_STATES)}
+_UNSEEN = Sight("waiting", 0, None, 0)
 
 
 @dataclass(frozen=True)
-class Top:
-    """The highest cautious forecast of one pollutant, and its share of the threshold."""
-
-    share: float
-    pollutant: str
-    value: float
-    time: int
-
-
-@dataclass
 class Row:
-    """`levels` and `forecast` are given only while they are fresh, so that nothing old can look current."""
+    """`levels` are given only while they are fresh, so that nothing old can look current."""
 
     site: str
     settings: SiteSettings
     state: str
+    tone: str
+    label: str
     last_reading_at: float | None
     task: Task | None
-    dismissed: bool = False
-    levels: dict[str, float] = field(default_factory=dict)
-    forecast: StoredForecast | None = None
-    top: Top | None = None
-    place: tuple[Panel, int, int] | None = None
+    dismissed: bool
+    levels: Levels | None
 
-    @property
-    def tone(self) -> str:
-        return self.task.stage if self.task else self.state
 
-    @property
-    def label(self) -> str:
-        return self.task.label if self.task else say(_STATES[self.state])
+class Board:
+    """`ranked` has the sites with tasks, in their order; then those over a threshold or unseen; then the rest."""
 
-    @property
-    def limits(self) -> Mapping[str, float]:
-        return {str(name): limit for name, limit in self.settings.fixed_threshold.items()}
+    def __init__(self, runtime: Runtime, tasks: Sequence[Task], now: float) -> None:
+        self.snapshot, self._settings, self._heard = snapshot_of(runtime), runtime.settings, runtime.roster.all()
+        self.first_task = {task.alert.site: task for task in reversed(tasks) if task.stage != "dismissed"}
+        self._dismissed = {task.alert.site for task in tasks if task.stage == "dismissed"}
+        sites = sorted(self._heard.keys() | {site for site, own in self._settings.sites.items() if not own.retired})
+        rules, sights = self._settings.alike(sites), self.snapshot.once(sights_in)
+        patience = rules.each(lambda own: own.stale_after_seconds).tolist()
+        self._sights = {site: self._sight(site, sights, now - own) for site, own in zip(sites, patience, strict=True)}
+        maintained = rules.each(lambda own: own.maintenance, bool).tolist()
+        self.states = {site: self._state(site, own) for site, own in zip(sites, maintained, strict=True)}
+        self.ranked = sorted(sites, key=self._rank)
 
-    def leading(self) -> tuple[float, str]:
-        """The pollutant nearest to its threshold, measured or forecast, with its share of it."""
-        limits = self.limits
-        shares = [(level / limits.get(name, math.inf), name) for name, level in self.levels.items()]
-        return max([*shares, (self.top.share, self.top.pollutant)] if self.top else shares, default=(0, ""))
+    def standing(self, site: str) -> tuple[str, str]:
+        """Its tone and its label."""
+        task, state = self.first_task.get(site), self.states[site]
+        return (task.stage, task.label) if task else (state, say(_STATES[state]))
 
-    def past(self, pollutant: str, steps: int) -> Floats:
-        assert self.place
-        panel, row, column = self.place
-        return panel.windows(pollutant, Origins(np.array([row]), np.array([column])), steps).ravel()
+    def row(self, site: str) -> Row:
+        latest, sight = self._heard.get(site), self._sights[site]
+        return Row(
+            site,
+            self._settings.site(site),
+            self.states[site],
+            *self.standing(site),
+            heard_at(latest) if latest else None,
+            self.first_task.get(site),
+            site in self._dismissed,
+            sight.table and Levels(sight.table, sight.row),
+        )
 
-    def ahead(self, pollutant: str) -> Floats:
-        if self.forecast is None or pollutant not in self.forecast.targets:
-            return np.empty(0, dtype=np.float32)
-        return np.asarray(self.forecast.values[self.forecast.targets.index(pollutant), _CAUTIOUS])
+    def _sight(self, site: str, sights: Mapping[str, Sight], stale_before: float) -> Sight:
+        if not (latest := self._heard.get(site)):
+            return _UNSEEN._replace(state="unheard")
+        if heard_at(latest) < stale_before:
+            return _UNSEEN._replace(state="stale")
+        return sights.get(site, _UNSEEN) if "air" in latest else _UNSEEN._replace(state="feeder")
+
+    def _state(self, site: str, maintenance: bool) -> str:
+        state = self._sights[site].state
+        if maintenance and state != "above":
+            return "maintenance"
+        return "dismissed" if state == "ok" and site in self._dismissed else state
+
+    def _rank(self, site: str) -> tuple[object, ...]:
+        task = self.first_task.get(site)
+        return (0, task.rank) if task else (1, _ORDER[self.states[site]], -self._sights[site].share)
 
 
 class Marked(NamedTuple):
@@ -102,81 +110,13 @@ def marked_sites(settings: Settings, states: Mapping[str, SiteState], now: float
     return Marked(silences, sorted(site for site, own in settings.sites.items() if own.maintenance and not own.retired))
 
 
-def ranked_sites(runtime: Runtime, snapshot: Snapshot, tasks: Sequence[Task], now: float) -> list[Row]:
-    """Sites with tasks, in the order of `tasks`; then those over a threshold or unseen; then the rest, worst first."""
-    settings, heard = runtime.settings, runtime.roster.all()
-    first_task = {task.alert.site: task for task in reversed(tasks) if task.stage != "dismissed"}
-    dismissed, rows = {task.alert.site for task in tasks if task.stage == "dismissed"}, {}
-    for site in heard.keys() | {site for site, own in settings.sites.items() if not own.retired}:
-        own, latest = settings.site(site), heard.get(site, {})
-        state = (
-            "unheard"
-            if not latest
-            else "stale"
-            if is_stale(own, latest, now)
-            else "waiting"
-            if "air" in latest
-            else "feeder"
-        )
-        rows[site] = Row(
-            site, own, state, latest.get("air", latest.get("traffic")), first_task.get(site), site in dismissed
-        )
-    for window in snapshot.windows:
-        for row in _measure(window, rows, now):
-            _look_ahead(row, snapshot.forecasts.get(row.site), now)
-    for row in rows.values():
-        if row.settings.maintenance and row.state != "above":
-            row.state = "maintenance"
-        elif row.dismissed and row.state == "ok":
-            row.state = "dismissed"
-    return sorted(rows.values(), key=_rank)
-
-
 def air_quality(rows: Sequence[Row], standard: StandardName) -> dict[str, tuple[float, float]]:
     """The index and the highest sub-index of each row that has fresh levels."""
-    groups: dict[int, list[tuple[Panel, int, int]]] = {}
-    for row in rows:
-        if row.place:
-            groups.setdefault(id(row.place[0]), []).append(row.place)
     found = {}
-    for places in groups.values():
-        panel = places[0][0].take([place[1] for place in places])
-        indices = measured_indices(standard, panel, np.array([place[2] for place in places]))
+    for table in {row.levels.table for row in rows if row.levels}:
+        places = np.array([row.levels.row for row in rows if row.levels and row.levels.table is table])
+        panel = table.air.panel.take(places)
+        indices = measured_indices(standard, panel, table.air.measured.columns[places])
         for site, index, highest in zip(panel.sites, indices.index[:, 0], indices.highest[:, 0], strict=True):
             found[site] = float(index), float(highest)
     return found
-
-
-def _measure(window: Window, rows: Mapping[str, Row], now: float) -> Iterator[Row]:
-    """Fills in the rows that are reporting, and gives those that have a sound, recent level."""
-    for number, (site, column) in enumerate(zip(window.panel.sites, window.columns, strict=True)):
-        if (row := rows.get(site)) is None or row.state != "waiting":
-            continue
-        if column < 0:
-            row.state = "feeder" if window.has_air[number] else row.state
-        elif not is_recent(row.settings, window.panel.ends[column], now):
-            row.state = "stale"
-        else:
-            row.levels = window.levels[number]
-            row.state = "faulty" if not row.levels else "above" if row.leading()[0] > 1 else "ok"
-            if row.levels:
-                row.place = window.panel, number, column
-                yield row
-
-
-def _look_ahead(row: Row, stored: StoredForecast | None, now: float) -> None:
-    if stored is None or not is_usable(row.settings, stored.origin, stored.step_minutes, now):
-        return
-    row.forecast, limits, cautious = stored, row.limits, stored.values[:, _CAUTIOUS]
-    tops = [
-        Top(value / limits.get(target, math.inf), target, value, stored.origin + 60 * stored.step_minutes * (step + 1))
-        for target, value, step in zip(
-            stored.targets, cautious.max(axis=1).tolist(), cautious.argmax(axis=1).tolist(), strict=True
-        )
-        if target in row.levels and not math.isnan(value)
-    ]
-    row.top = max(tops, key=lambda top: top.share, default=None)
-
-
-def _rank(row: Row) -> tuple[object, ...]:
-    return (0, row.task.rank) if row.task else (1, _ORDER[row.state], -row.leading()[0], row.site)

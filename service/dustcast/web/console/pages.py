@@ -6,9 +6,10 @@ from typing import Literal
 from fastapi import APIRouter, Response
 
 from dustcast.operations import alerts
+from dustcast.operations.sites.air_quality import highest_aqi
 from dustcast.operations.sites.monitors import refused_monitors
 from dustcast.store.alert_archive import AlertFilter, place_of
-from dustcast.web.console.board import air_quality, marked_sites, ranked_sites
+from dustcast.web.console.board import Board, air_quality, marked_sites
 from dustcast.web.console.deeds import Deed
 from dustcast.web.console.fleet_board import truck_lines
 from dustcast.web.console.frame import chosen_standard, page
@@ -16,9 +17,8 @@ from dustcast.web.console.guard import ConsoleRoute
 from dustcast.web.console.page_request import SignedIn
 from dustcast.web.console.paging import PageNumber, matches, paged
 from dustcast.web.console.pass_marks import recalled, trouble_of
-from dustcast.web.console.plan_view import plan_view, site_mark
+from dustcast.web.console.plan_view import plan_view
 from dustcast.web.console.rendering import render
-from dustcast.web.console.snapshot import snapshot_at
 from dustcast.web.console.sparklines import sparkline
 from dustcast.web.console.tasks import STAGES, Stage, Task, tasks_of
 
@@ -35,17 +35,18 @@ def overview(
     number: PageNumber = 1,
 ) -> Response:
     runtime, settings, standard = asking.runtime, asking.runtime.settings, chosen_standard(asking)
-    plan, states = runtime.routes.current(), runtime.states.read()
+    plan, states = runtime.routes.current(unrouted=False), runtime.states.read()
     # A dismissed episode stays in view for as long as it lasts.
     tasks = [task for task in tasks_of(states.values(), settings) if task.stage != "dismissed" or task.alert.peak]
     passes = [own for state in states.values() for own in state.passes]
-    snapshot, marked = snapshot_at(runtime, asking.now), marked_sites(settings, states, asking.now)
-    rows = ranked_sites(runtime, snapshot, tasks, asking.now)
-    above = [row.site for row in rows if row.state == "above" and not (row.task and row.task.alert.peak)]
+    board, marked = Board(runtime, tasks, asking.now), marked_sites(settings, states, asking.now)
+    alerted = {site for site, task in board.first_task.items() if task.alert.peak}
+    above = [site for site in board.ranked if board.states[site] == "above" and site not in alerted]
     wanted = only and set({"silenced": marked.silences, "maintenance": marked.maintenance, "above": above}[only])
     listed = paged(
-        [row for row in rows if (wanted is None or row.site in wanted) and matches(find, settings, row.site)], number
+        [site for site in board.ranked if (wanted is None or site in wanted) and matches(find, settings, site)], number
     )
+    rows = [board.row(site) for site in listed.items]
     fleet = truck_lines(runtime, plan, passes, asking.now)
     return page(
         asking,
@@ -57,18 +58,19 @@ def overview(
         above=above,
         monitors=len(refused_monitors(runtime)) if settings.hj212 and asking.access.may("admin") else 0,
         stages=Counter(task.stage for task in tasks),
-        states=Counter(row.state for row in rows),
+        states=Counter(board.states.values()),
         service=str(asking.request.base_url),
         plan=plan,
         fleet=fleet,
-        view=plan_view(settings, [site_mark(settings, row.site, row.tone, row.label) for row in rows], fleet),
+        view=plan_view(settings, board.ranked, board.standing, fleet),
         find=find,
         only=only,
         listed=listed,
-        targets=settings.model.targets_for(*(window.panel.values for window in snapshot.windows)),
-        sparklines={row.site: sparkline(row) for row in listed.items},
-        indices=air_quality(listed.items, standard),
-        highest=snapshot.highest_aqi(standard),
+        targets=settings.model.targets_for(*(air.panel.values for air in board.snapshot.parts)),
+        rows=rows,
+        sparklines={row.site: sparkline(row.levels) for row in rows if row.levels},
+        indices=air_quality(rows, standard),
+        highest=highest_aqi(runtime, standard),
     )
 
 

@@ -1,7 +1,7 @@
 """The geometry of the plan view. A template turns it into SVG, so it needs no script, and tiles are optional."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
@@ -67,15 +67,13 @@ class PlanView:
     left_out: int
 
 
-def site_mark(settings: Settings, site: str, tone: str, label: str) -> Mark:
-    place = site_place(settings, site)
-    return Mark(place, tone, f"{place.name} · {label}", site_address(site))
-
-
-def plan_view(settings: Settings, sites: Sequence[Mark], fleet: Sequence[TruckLine]) -> PlanView | None:
-    """`sites` has the most important first. None if nothing has a position."""
-    placed = [mark for mark in sites if mark.place.coordinates]
-    marks = placed[:_MOST_MARKS] + list(_water_marks(settings))
+def plan_view(
+    settings: Settings, sites: Sequence[str], standing: Callable[[str], tuple[str, str]], fleet: Sequence[TruckLine]
+) -> PlanView | None:
+    """`sites` has the most important first, and `standing` gives a tone and a label. None if nothing has a position."""
+    placed = [site for site in sites if None not in ((own := settings.site(site)).latitude, own.longitude)]
+    marks = [_site_mark(settings, site, *standing(site)) for site in placed[:_MOST_MARKS]]
+    marks += _water_marks(settings)
     if not marks:
         return None
     trucks, drives = list(_truck_marks(fleet)), dict(_drives(fleet))
@@ -103,6 +101,11 @@ def plan_view(settings: Settings, sites: Sequence[Mark], fleet: Sequence[TruckLi
     tiles = list(_tiles(settings.map, corner, scale)) if settings.map else []
     unplaced, left_out = len(sites) - len(placed), max(len(placed) - _MOST_MARKS, 0)
     return PlanView(marks[::-1], trucks, paths, settings.map, tiles, radius, km, round(km * per_km), unplaced, left_out)
+
+
+def _site_mark(settings: Settings, site: str, tone: str, label: str) -> Mark:
+    place = site_place(settings, site)
+    return Mark(place, tone, f"{place.name} · {label}", site_address(site))
 
 
 def _water_marks(settings: Settings) -> Iterator[Mark]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dustcast.web.console.board import Row
+from dustcast.web.console.levels import Levels
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,11 @@ class Sparkline:
     threshold: float | None
 
 
-def sparkline(row: Row) -> Sparkline | None:
-    if row.place is None:
-        return None
-    pollutant = row.leading()[1]
-    ahead, limit = row.ahead(pollutant), row.limits.get(pollutant)
+def sparkline(levels: Levels) -> Sparkline:
+    pollutant = levels.leading
+    ahead, limit = levels.ahead(pollutant), levels.limit(pollutant) if levels.limit(pollutant) < math.inf else None
     steps = max(len(ahead), 10)
-    past = row.past(pollutant, steps + 1)
+    past = levels.past(pollutant, steps + 1)
     top = float(np.nanmax([*past, *ahead, limit or 1]))
 
     def path(values: np.ndarray, left: int) -> str:

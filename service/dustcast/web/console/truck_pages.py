@@ -9,8 +9,6 @@ from dustcast.core.clock import utc
 from dustcast.core.errors import NotFound
 from dustcast.core.words import say
 from dustcast.operations.routes import routes_of
-from dustcast.operations.runtime import Runtime
-from dustcast.planning.passes import Pass
 from dustcast.settings.load import Settings
 from dustcast.web.console.deeds import Deed
 from dustcast.web.console.fleet_board import TruckLine, truck_lines
@@ -19,7 +17,7 @@ from dustcast.web.console.guard import ConsoleRoute
 from dustcast.web.console.page_request import SignedIn
 from dustcast.web.console.paging import PageNumber, paged
 from dustcast.web.console.pass_marks import mark_of, needing_attention
-from dustcast.web.console.plan_view import PlanView, plan_view, site_mark
+from dustcast.web.console.plan_view import PlanView, plan_view
 from dustcast.web.console.truck_actions import TruckId
 from dustcast.web.downloads import file_stem
 from dustcast.web.route_files import ExportFormat, route_file
@@ -30,7 +28,7 @@ router = APIRouter(prefix="/console", route_class=ConsoleRoute)
 @router.get("/trucks")
 def trucks(asking: SignedIn, number: PageNumber = 1) -> Response:
     runtime = asking.runtime
-    plan, passes = runtime.routes.current(), _recent_passes(runtime)
+    plan, passes = runtime.routes.current(unrouted=False), runtime.passes.recent()
     fleet = truck_lines(runtime, plan, passes, asking.now)
     attention = paged(needing_attention(passes), number, 10)
     return page(asking, "trucks.html", plan=plan, fleet=fleet, listed=attention, view=_view(runtime.settings, fleet))
@@ -42,7 +40,7 @@ def truck(asking: SignedIn, name: TruckId) -> Response:
     if runtime.settings.fleet is None or name not in runtime.settings.fleet.trucks:
         raise NotFound(say("{truck} is not in the fleet; it may have been removed", truck=name))
     plan = routes_of(runtime, name)
-    [line] = truck_lines(runtime, plan, _recent_passes(runtime), asking.now, name)
+    [line] = truck_lines(runtime, plan, runtime.passes.recent(lambda line: line.truck == name), asking.now, name)
     return page(
         asking,
         "truck.html",
@@ -62,12 +60,8 @@ def download(asking: SignedIn, format: ExportFormat, truck: str | None = None) -
     return route_file(plan, format, asking.runtime.settings.name, stem, plan.timezone)
 
 
-def _recent_passes(runtime: Runtime) -> list[Pass]:
-    return [own for state in runtime.states.read(runtime.passes.sites()).values() for own in state.passes]
-
-
 def _view(settings: Settings, fleet: Sequence[TruckLine]) -> PlanView | None:
     """Each site is marked as its next pass stands."""
     latest_first = sorted((own for line in fleet for own in line.ahead), key=lambda own: -own.time)
-    marks = {own.site: site_mark(settings, own.site, "stop", mark_of(own).label) for own in latest_first}
-    return plan_view(settings, list(marks.values())[::-1], fleet)
+    next_pass = {own.site: own for own in latest_first}
+    return plan_view(settings, list(next_pass)[::-1], lambda site: ("stop", mark_of(next_pass[site]).label), fleet)

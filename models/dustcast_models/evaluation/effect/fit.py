@@ -120,9 +120,9 @@ class _Model:
         slower = [_rhythm(own, hour), _rhythm(around, hour)]
         slower += [self._mean_of(near[:_CLOSEST])] if len(near) > _CLOSEST else []
         sources = [(own, _OWN[hour]), (around, _NEAR[hour]), *((series, _NEAR[hour][:-1]) for series in slower)]
-        terms = np.concatenate([_means(series[0], lags) for series, lags in sources])[:, columns]
+        terms = np.concatenate([_means(series[0], lags) for series, lags in sources]).take(columns, axis=1)
         bends = (terms[0] - np.quantile(terms[0], _BENDS)[:, None]).clip(0)
-        inputs = np.concatenate([terms, bends, self._hours[:, columns]])
+        inputs = np.concatenate([terms, bends, self._hours.take(columns, axis=1)])
 
         spread = _spread(own[0], hour, columns)
         weights = trust / spread**2
@@ -135,7 +135,8 @@ class _Model:
         for series, lags in sources:
             _take_means(shares, series[1:], lags, left[: len(lags) - 1])
             left = left[len(lags) - 1 :]
-        slopes = shares[:, columns] - (left[: len(_BENDS)] @ (bends > 0)) * own[1:, columns - 1]
+        bending = left[: len(_BENDS)] @ (bends > 0)
+        slopes = shares.take(columns, axis=1) - bending * own[1:].take(columns - 1, axis=1)
         # What the inputs could explain as well, such as passes at the same hour of every day, is no evidence.
         slopes = slopes - slopes @ weighted.T @ inverse @ inputs
         size = np.sqrt(np.mean(errors**2)) + 1e-6

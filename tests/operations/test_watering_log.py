@@ -58,7 +58,7 @@ def test_a_chinese_log_is_read_in_local_time_by_site_names_and_in_tonnes(runtime
         ("bay", OLD + 3600, None, runtime.settings.defaults.water_litres, "done"),
         ("人民路", OLD + 7200, "苏E1", 3000, "done"),
     ]
-    assert stored_log(runtime, None)["人民路"] == [(OLD + 7200, 3000)]
+    assert stored_log(runtime, (), None, None)["人民路"] == [(OLD + 7200, 3000)]
 
 
 @pytest.mark.parametrize("at", [OLD, NOON - 3600])

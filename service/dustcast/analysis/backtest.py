@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from dustcast.core.times import parse_option
 from dustcast.settings.load import Settings
-from dustcast.settings.zones import zone_of
 from dustcast_models.data.panel import Panel
 from dustcast_models.errors import DustcastError
 from dustcast_models.evaluation.backtest import Thresholds, backtest
@@ -20,9 +18,9 @@ _DEFAULT_LEADS = {15: (360, 600), 60: (360, 600), 1440: (1440,)}
 _LONGEST_LEAD = {15: 3 * 1440, 60: 7 * 1440, 1440: 30 * 1440}
 
 
-def parse_test_from(text: str, settings: Settings, site: str | None = None) -> float:
-    """A date, or a time without an offset, is read in the zone of --site, or else in the default one."""
-    return parse_option("--test-from", text, zone_of(settings, [site]))
+def check_leads(text: str | None, settings: Settings) -> None:
+    """As far as can be told before the readings show their step."""
+    parse_leads(text, min(site.step_minutes for site in (settings.defaults, *settings.sites.values())))
 
 
 def parse_leads(text: str | None, step_minutes: int) -> tuple[int, ...]:
@@ -64,7 +62,6 @@ def thresholds_of(settings: Settings) -> Thresholds:
 def backtest_tables(
     settings: Settings,
     panels: Sequence[Panel],
-    name: str,
     test_from: float,
     leads_text: str | None,
     seed: int,
@@ -72,7 +69,7 @@ def backtest_tables(
 ) -> Iterator[pa.Table]:
     """One model is fitted for each step among the panels."""
     leads = {step: parse_leads(leads_text, step) for step in sorted({panel.grid.step_minutes for panel in panels})}
-    device = resolve_device(settings.device)
+    name, device = settings.model.name, resolve_device(settings.device)
     for step, wanted in leads.items():
         alike = [panel for panel in panels if panel.grid.step_minutes == step]
         model = create_forecaster(name, spec_for(settings, name, alike, wanted, seed), device)

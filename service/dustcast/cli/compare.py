@@ -5,26 +5,18 @@ from typing import Annotated
 
 import typer
 
-from dustcast.cli.options import LanguageOption, Opened, with_runtime
-from dustcast.cli.read_options import reads_files
-from dustcast.cli.sources import SitesFile, WeatherFiles, load_panels, with_sites
+from dustcast.cli.options import LanguageOption, Seed, check_output
+from dustcast.cli.sources import Source, with_source
 from dustcast.core.words import ENGLISH, say, speaking
-from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
 app = typer.Typer()
 
 
 @app.command()
-@with_runtime
-@reads_files
+@with_source
 def compare(
-    runtime: Opened,
-    reading: ReadOptions,
-    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="By default, stored history.")] = None,
-    traffic: Annotated[list[Path] | None, typer.Option(help="A file of traffic readings. Repeatable.")] = None,
-    sites: SitesFile = None,
-    weather: WeatherFiles = None,
+    source: Source,
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -41,9 +33,8 @@ def compare(
         str | None, typer.Option(help="Minutes ahead to rank on, or 'all'. [default: 360,600; 1440 for daily steps]")
     ] = None,
     targets: Annotated[str | None, typer.Option(help="Pollutants, with commas. [default: model.targets]")] = None,
-    step: Annotated[int | None, typer.Option(help="15, 60 or 1440 minutes. [default: the sites' own, 15]")] = None,
     max_origins: Annotated[int, typer.Option(min=1, help="Beyond this many, origins are thinned evenly.")] = 20_000,
-    seed: Annotated[int, typer.Option(min=0, max=2**32, help="For the models' random choices.")] = 0,
+    seed: Seed = 0,
     language: LanguageOption = ENGLISH,
 ) -> None:
     """Rank models on the same origins, beside persistence.
@@ -54,15 +45,14 @@ def compare(
     from dustcast.analysis.compare.request import Request, output_paths
     from dustcast.analysis.compare.sites import score_sites, site_rows
     from dustcast.analysis.compare.tables import score_rows
-    from dustcast.buckets.history_panels import on_grid
     from dustcast.core.progress import show_progress
     from dustcast.core.render.table_files import write_tables
 
-    sources = [*(files or ()), *(traffic or ())]
-    page, *sheets = output_paths(out, [*sources, *(weather or ()), *filter(None, [sites])])
-    runtime.settings = on_grid(with_sites(runtime.settings, sites), step, reading.timezone)
-    request = Request.checked(runtime.settings, models or (), targets, test_from, leads)
-    panels = load_panels(runtime, sources, reading, weather)
+    page, *sheets = paths = output_paths(out)
+    for path in paths:
+        check_output("--out", path, source.paths)
+    start = source.time("--test-from", test_from) if test_from else None
+    request, panels = Request.checked(source.settings, models or (), targets, start, leads), source.panels()
     with show_progress() as progress:
         comparison, chosen = request.run(panels, max_origins, seed, progress)
     rankings = {target: comparison.ranking(target, chosen) for target in comparison.scored_targets(chosen)}

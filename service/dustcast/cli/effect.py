@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dustcast.cli.options import Config, DataDir, LanguageOption
+from dustcast.cli.options import LanguageOption, Opened, Seed, check_output, with_runtime
 from dustcast.cli.read_options import reads_files
 from dustcast.cli.sources import read_measured
 from dustcast.readings.files.options import ReadOptions
@@ -15,8 +15,10 @@ app = typer.Typer()
 
 
 @app.command()
+@with_runtime
 @reads_files
 def effect(
+    runtime: Opened,
     reading: ReadOptions,
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="[AIR...]", help="Of every site. By default, stored history.")
@@ -29,10 +31,8 @@ def effect(
         list[str] | None, typer.Option(help="A pollutant, such as no2. Repeatable. [default: pm25, pm10 and tsp]")
     ] = None,
     step: Annotated[int | None, typer.Option(help="15 or 60 minutes. [default: the sites' own]")] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32, help="For the placebo's made-up passes.")] = 0,
+    seed: Seed = 0,
     language: LanguageOption = "en",
-    config: Config = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Estimate what passes did to the air in the 3 h after them.
 
@@ -52,9 +52,7 @@ def effect(
     )
     from dustcast.buckets.history_panels import on_grid
     from dustcast.core.words import speaking
-    from dustcast.operations.runtime import Runtime
     from dustcast.readings.files.pass_log import beside_readings, read_pass_log
-    from dustcast.store.service_settings import command_settings
 
     # Mistakes in the options are reported before the slow part.
     if files and not passes:
@@ -62,22 +60,19 @@ def effect(
     if step and not files:
         raise DustcastError("--step goes with a file of readings; stored history has its own")
     check_pollutants(pollutant)
-    if out and out.resolve() in {path.resolve() for path in (*(files or ()), passes) if path}:
-        raise DustcastError(f"--out would overwrite {out}, which is to be read; choose another name")
-    if out and (out.is_dir() or not out.parent.is_dir()):
-        raise DustcastError(f"--out {out} must name a file in a folder that exists")
+    if out:
+        check_output("--out", out, [*(files or ()), passes])
 
-    runtime = None if files else Runtime.for_command(config, data_dir)
-    settings = runtime.settings if runtime else on_grid(command_settings(config)[0], step, reading.timezone)
+    settings = on_grid(runtime.settings, step, reading.timezone) if files else runtime.settings
     table = read_pass_log(passes, beside_readings(reading), settings) if passes else None
-    if runtime:
-        panels, unsampled = stored_panels(runtime, table, seed, pollutant)
+    if files:
+        panels, unsampled = read_measured(settings, files, reading), set[str]()
     else:
-        panels, unsampled = read_measured(settings, files or (), reading), set()
-    if table is not None:
-        effects = logged_effects(settings, panels, table, pollutant, seed, partial(typer.echo, err=True), unsampled)
-    elif runtime:
+        panels, unsampled = stored_panels(runtime, table, seed, pollutant)
+    if table is None:
         effects = require_effects(stored_effects(runtime, panels, pollutant, seed), pollutant)
+    else:
+        effects = logged_effects(settings, panels, table, pollutant, seed, partial(typer.echo, err=True), unsampled)
     with speaking(language):
         typer.echo("\n\n".join(describe_effect(name, own) for name, own in effects.items()))
         if out:

@@ -4,15 +4,14 @@ from typing import Annotated
 
 import typer
 
-from dustcast.cli.options import Opened, with_redis
-from dustcast_models.errors import DustcastError
+from dustcast.cli.options import BY, Opened, explained, with_redis
+from dustcast.cli.read_options import pairs_of
 
 app = typer.Typer()
 hj212 = typer.Typer(no_args_is_help=True)
 app.add_typer(hj212, name="hj212", help="List the HJ 212 monitors that were refused, and adopt them.")
 
 Device = Annotated[str, typer.Argument(metavar="MN")]
-_BY = "the command line"
 
 
 @hj212.command()
@@ -49,17 +48,12 @@ def adopt(
     replace: Annotated[bool, typer.Option("--replace", help="Take the place of the site's present monitor.")] = False,
 ) -> None:
     """Let a monitor write a site."""
-    from pydantic import ValidationError
-
     from dustcast.operations.sites import monitors
-    from dustcast.settings.load import explain
 
-    stated = dict(each.partition("=")[::2] for each in units or ())
-    try:
+    stated = pairs_of(units, "--unit")
+    with explained("bad adoption"):
         adoption = monitors.Adoption(site=site, password=password, key=key, units=stated, replace=replace)
-    except ValidationError as error:
-        raise DustcastError(f"bad adoption:\n{explain(error)}") from None
-    monitors.adopt(runtime, device, adoption, _BY)
+    monitors.adopt(runtime, device, adoption, BY)
     typer.echo(f"Adopted {device}. `dustcast sites show {adoption.site}` shows its readings arrive.")
 
 
@@ -69,5 +63,5 @@ def release(runtime: Opened, device: Device) -> None:
     """Undo an adoption. The site keeps its history."""
     from dustcast.operations.sites import monitors
 
-    monitors.release(runtime, device, _BY)
+    monitors.release(runtime, device, BY)
     typer.echo(f"Released {device}.")

@@ -5,16 +5,13 @@ from typing import Annotated
 
 import typer
 
-from dustcast.cli.options import Opened, with_redis, with_runtime
+from dustcast.cli.options import BY, Opened, explained, with_redis, with_runtime
 from dustcast.cli.read_options import reads_files
 from dustcast.readings.files.options import ReadOptions
-from dustcast_models.errors import DustcastError
 
 app = typer.Typer()
 passes = typer.Typer(no_args_is_help=True)
 app.add_typer(passes, name="passes", help="Import a watering log, or log one pass.")
-
-_BY = "command line"
 
 
 @passes.command("import")
@@ -32,7 +29,7 @@ def import_passes(
     log = read_pass_log(file, reading, runtime.settings)
     runtime.make_data_dir()
     with runtime.redis_running():
-        imported = import_log(runtime, log, _BY)
+        imported = import_log(runtime, log, BY)
     counts = imported.outcomes
     typer.echo(
         f"Read {len(log):,} passes: {counts['added']:,} are new, {counts['confirmed']:,} confirm a planned pass, "
@@ -57,20 +54,15 @@ def log(
     note: Annotated[str | None, typer.Option(help="A remark for the pass's history.")] = None,
 ) -> None:
     """Log a pass that was made outside the plan. The same site, time and truck are one pass."""
-    from pydantic import ValidationError
-
     from dustcast.core.clock import iso, utc
     from dustcast.core.times import parse_option
     from dustcast.operations.passes import log_past
     from dustcast.operations.sites.lookup import require_site
     from dustcast.planning.requests import LoggedPass
-    from dustcast.settings.load import explain
 
     site = site if site in runtime.settings.sites else require_site(runtime, site)
     time = parse_option("--at", at, runtime.settings.site(site).grid.timezone)
-    try:
+    with explained("the pass cannot be logged"):
         order = LoggedPass(at=utc(time), truck=truck, litres=litres, by=by, note=note)
-    except ValidationError as error:
-        raise DustcastError(f"the pass cannot be logged:\n{explain(error)}") from None
-    own = log_past(runtime, site, order, _BY)
+    own = log_past(runtime, site, order, BY)
     typer.echo(f"Pass {own.id} is on record: {own.litres:,} L at {site}, {iso(int(own.time))}")

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from dustcast.cli.options import Command, expand
+from dustcast.cli.options import Command, T, expand
 from dustcast.readings.files.options import DateOrder, Decimal, ReadOptions, RepeatedHour, Stamps
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="CSV, TSV, Excel, Parquet or JSON Lines.")]
 
 
-def reads_files(command: Command) -> Command:
+def reads_files(command: Command[T]) -> Command[T]:
     """Gives the command the reader's options, and its parameter `reading: ReadOptions` from them."""
     return expand(command, "reading", _options)
 
@@ -40,13 +40,13 @@ def _options(
         str | None, typer.Option(metavar="CODES", help="The flags that mark good values, such as 1,2.")
     ] = None,
 ) -> ReadOptions:
-    columns, units = _pairs(column, "--column"), _pairs(unit, "--unit")
+    columns, units = pairs_of(column, "--column"), pairs_of(unit, "--unit")
     return ReadOptions(
         site, timezone, columns, units, date_order, decimal, stamps, repeated_hour, sheet, encoding, valid
     )
 
 
-def _pairs(given: list[str] | None, option: str) -> dict[str, str]:
+def pairs_of(given: list[str] | None, option: str) -> dict[str, str]:
     pairs = {}
     for text in given or ():
         name, equals, value = text.partition("=")

@@ -6,30 +6,23 @@ from typing import Annotated
 import typer
 
 from dustcast.analysis.replay import TRIP_COST
-from dustcast.cli.options import Config, DataDir, LanguageOption
-from dustcast.cli.read_options import reads_files
-from dustcast.cli.sources import SitesFile, WeatherFiles, load_panels, read_panels, with_sites
+from dustcast.cli.options import LanguageOption, check_output
+from dustcast.cli.sources import Source, with_source
 from dustcast.core.words import ENGLISH, say, speaking
-from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
 app = typer.Typer()
 
 
 @app.command()
-@reads_files
+@with_source
 def replay(
-    reading: ReadOptions,
-    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="By default, stored history.")] = None,
-    traffic: Annotated[list[Path] | None, typer.Option(help="A file of traffic readings.")] = None,
-    sites: SitesFile = None,
-    weather: WeatherFiles = None,
+    source: Source,
     test_from: Annotated[
         str | None, typer.Option(help="Fit before this time and replay after it. [default: 60% of the way through]")
     ] = None,
     out: Annotated[Path, typer.Option(help="The HTML report.")] = Path("replay.html"),
     model: Annotated[str | None, typer.Option(help="The forecaster. [default: the configured one]")] = None,
-    step: Annotated[int | None, typer.Option(help="Minutes in a bucket. [default: the sites' own]")] = None,
     passes_out: Annotated[
         Path | None, typer.Option(help="A CSV file for the site and time of each pass that would have been sent.")
     ] = None,
@@ -55,14 +48,11 @@ def replay(
         float, typer.Option(min=0, max=100, help="In a sweep, the cost of a trip, in threshold-hours.")
     ] = TRIP_COST,
     language: LanguageOption = ENGLISH,
-    config: Config = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Show what the planner would have been worth on history.
 
     It is scored beside your timetable or log, and beside merely reacting. Nothing is sent.
     """
-    from dustcast.analysis.backtest import parse_test_from
     from dustcast.analysis.replay.baselines import parse_schedule
     from dustcast.analysis.replay.budget import DailyBudget
     from dustcast.analysis.replay.fleets import parse_sizes
@@ -70,37 +60,28 @@ def replay(
     from dustcast.analysis.replay.report import replay_report
     from dustcast.analysis.replay.run import Request, run_replay
     from dustcast.analysis.replay.sweep import parse_sweeps
-    from dustcast.buckets.history_panels import on_grid
     from dustcast.core.progress import show_progress
     from dustcast.core.render.page import check_page_path
     from dustcast.core.render.table_files import format_of, write_tables
-    from dustcast.operations.runtime import Runtime
     from dustcast.settings.edits import with_steps
-    from dustcast.store.service_settings import command_settings
     from dustcast_models.forecasters import forecaster_class
 
     # Mistakes in the options are reported before the slow part.
-    sources = [*(files or ()), *(traffic or ())]
     check_page_path(out)
     if passes_out:
         format_of(passes_out)
-        if passes_out.resolve() in {path.resolve() for path in (*sources, *(weather or ()), sites, log) if path}:
-            raise DustcastError(f"--passes-out would overwrite {passes_out}, which is to be read; choose another name")
-    if not files and (step or traffic):
-        raise DustcastError("--step and --traffic go with a FILE of air readings; stored history has its own")
-    runtime = None if files else Runtime.for_command(config, data_dir)
-    if runtime:
-        settings = runtime.settings = with_sites(runtime.settings, sites)
-    else:
-        settings = on_grid(with_sites(command_settings(config)[0], sites), step, reading.timezone)
-    settings = settings.with_model(model)
+        check_output("--passes-out", passes_out, [*source.paths, log])
+    if source.step and not source.files:
+        raise DustcastError("--step goes with a FILE of air readings; stored history has its own")
+    settings = source.settings.with_model(model)
     forecaster_class(settings.model.name)
-    start = parse_test_from(test_from, settings, reading.site) if test_from else None
+    start = source.time("--test-from", test_from) if test_from else None
+    stored = not (log or source.files)
     request = Request(
         start=start,
         schedule=None if schedule is None else parse_schedule(schedule),
-        log=read_log(log, reading, settings) if log else None,
-        stored_log=stored_log(runtime, start) if runtime and not log else None,
+        log=read_log(log, source.reading, settings) if log else None,
+        stored_log=stored_log(source.runtime, source.sites, start or source.start, source.end) if stored else None,
         sizes=None if trucks is None else parse_sizes(trucks),
         curves=curves or trucks is not None,
         budget=None if budget_trips is budget_litres is None else DailyBudget(budget_trips, budget_litres),
@@ -108,7 +89,7 @@ def replay(
         trip_cost=trip_cost,
     )
 
-    panels = load_panels(runtime, (), reading, weather) if runtime else read_panels(settings, sources, reading, weather)
+    panels = source.panels()
     settings = with_steps(settings, {site: panel.grid.step_minutes for panel in panels for site in panel.sites})
     with speaking(language):
         with show_progress() as progress:

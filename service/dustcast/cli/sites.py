@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from dustcast.cli.options import Opened, with_redis, with_runtime
+from dustcast.cli.options import BY, Opened, explained, with_redis, with_runtime
 from dustcast.cli.read_options import reads_files
 from dustcast.core.positions import Datum
 from dustcast.readings.files.options import ReadOptions
@@ -15,7 +15,7 @@ sites = typer.Typer(no_args_is_help=True)
 app.add_typer(sites, name="sites", help="Look into sites, and import, rename, retire, delete or correct them.")
 
 Site = Annotated[str, typer.Argument(metavar="SITE")]
-_BY = "the command line"
+
 _TIME = "A date or an ISO 8601 time, in the site's zone unless it has an offset; or `now`."
 
 
@@ -88,9 +88,9 @@ def import_sites(
 
     table = read_site_table(file, reading, runtime.settings, datum)
     # The list may well come before the service's first start.
-    runtime.settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    runtime.make_data_dir()
     with runtime.redis_running():
-        altered = configure(runtime, table.sites, _BY)
+        altered = configure(runtime, table.sites, BY)
     typer.echo("\n".join(printable(f"  {note}") for note in table.notes))
     for warning in factory_passwords(runtime.site_edits.load().over(runtime.current.configured)):
         typer.echo(printable(f"warning: {warning}"), err=True)
@@ -106,7 +106,7 @@ def unset(
     from dustcast.operations.sites.configure import configure
     from dustcast_models.errors import DustcastError
 
-    if not configure(runtime, {site: dict.fromkeys(names)}, _BY):
+    if not configure(runtime, {site: dict.fromkeys(names)}, BY):
         raise DustcastError(f"{site} has no stored {' or '.join(names)}")
     typer.echo(f"Unset {', '.join(names)} for {site}.")
 
@@ -122,7 +122,7 @@ def rename(
     """Give a site another id. Readings that are still sent under the old one follow it."""
     from dustcast.operations.sites import edits
 
-    edits.rename(runtime, site, new, _BY, merge=merge)
+    edits.rename(runtime, site, new, BY, merge=merge)
     typer.echo(f"Renamed {site} to {new}.")
     if site in runtime.current.configured.sites:
         typer.echo(f"The configuration still has a table for {site}; it applies to {new} until that has its own.")
@@ -137,7 +137,7 @@ def release(runtime: Opened, name: Annotated[str, typer.Argument(metavar="OLD")]
     """
     from dustcast.operations.sites import edits
 
-    edits.release(runtime, name, _BY)
+    edits.release(runtime, name, BY)
     typer.echo(f"Released {name}.")
 
 
@@ -147,7 +147,7 @@ def retire(runtime: Opened, site: Site) -> None:
     """Take a site out of service, keeping its history."""
     from dustcast.operations.sites import edits
 
-    edits.set_retired(runtime, site, True, _BY)
+    edits.set_retired(runtime, site, True, BY)
     typer.echo(f"Retired {site}. `dustcast sites restore` brings it back.")
 
 
@@ -157,7 +157,7 @@ def restore(runtime: Opened, site: Site) -> None:
     """Bring a retired site back."""
     from dustcast.operations.sites import edits
 
-    edits.set_retired(runtime, site, False, _BY)
+    edits.set_retired(runtime, site, False, BY)
     typer.echo(f"Restored {site}.")
 
 
@@ -175,7 +175,7 @@ def delete(
     if not yes:
         typer.confirm(f"Delete every record of {site}? This cannot be undone.", abort=True)
     with runtime.redis_running():
-        edits.delete(runtime, site, _BY)
+        edits.delete(runtime, site, BY)
     typer.echo(f"Deleted {site}. A device that goes on sending creates it anew.")
 
 
@@ -188,7 +188,7 @@ def maintenance(runtime: Opened, site: Site, state: Literal["on", "off"]) -> Non
     """
     from dustcast.operations.sites import edits
 
-    edits.set_maintenance(runtime, site, state == "on", _BY)
+    edits.set_maintenance(runtime, site, state == "on", BY)
     typer.echo(f"Maintenance is {state} for {site}.")
 
 
@@ -206,20 +206,14 @@ def exclude(
 
     They are left out of buckets, forecasts, alerts and training. Raw readings stay.
     """
-    from pydantic import ValidationError
-
     from dustcast.core.clock import iso
     from dustcast.operations.sites import edits
     from dustcast.settings.devices import Exclusion
-    from dustcast.settings.load import explain
-    from dustcast_models.errors import DustcastError
 
     times = {name: iso(runtime.clock()) if text == "now" else text for name, text in (("from", start), ("to", end))}
-    try:
+    with explained("bad exclusion"):
         exclusion = Exclusion.model_validate(times | {"reason": reason} | ({"channels": channels} if channels else {}))
-    except ValidationError as error:
-        raise DustcastError(f"bad exclusion:\n{explain(error)}") from None
-    number = edits.exclude(runtime, site, exclusion, _BY)
+    number = edits.exclude(runtime, site, exclusion, BY)
     typer.echo(f"Made exclusion {number} of {site}. `dustcast sites include` undoes it.")
 
 
@@ -233,5 +227,5 @@ def include(
     """Undo an exclusion."""
     from dustcast.operations.sites import edits
 
-    edits.include(runtime, site, number, _BY)
+    edits.include(runtime, site, number, BY)
     typer.echo(f"Undid exclusion {number} of {site}.")

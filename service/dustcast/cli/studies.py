@@ -1,37 +1,26 @@
 """`dustcast screen`, `estimate` and `validate`: the published methods that are not forecasters."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from dustcast.cli.options import LanguageOption, Opened, with_runtime
-from dustcast.cli.read_options import reads_files
+from dustcast.cli.options import LanguageOption, Seed
+from dustcast.cli.sources import Source, with_source
 from dustcast.core.words import ENGLISH, speaking
-from dustcast.readings.files.options import ReadOptions
 from dustcast_models.data.channels import Pollutant
-
-if TYPE_CHECKING:
-    from dustcast_models.data.panel import Panel
 
 app = typer.Typer()
 
-Sources = Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="By default, the stored history.")]
 Target = Annotated[Pollutant, typer.Option(help="The pollutant to study.")]
-Step = Annotated[int | None, typer.Option(help="Minutes in a bucket: 15, 60 or 1440. [default: the sites' own]")]
-Seed = Annotated[int, typer.Option(min=0)]
 
 
 @app.command()
-@with_runtime
-@reads_files
+@with_source
 def screen(
-    runtime: Opened,
-    reading: ReadOptions,
-    files: Sources = None,
+    source: Source,
     target: Target = "pm25",
     out: Annotated[Path, typer.Option(help="The HTML file for the heat map.")] = Path("screening.html"),
-    step: Step = None,
     language: LanguageOption = ENGLISH,
 ) -> None:
     """Show which channels are correlated with a pollutant."""
@@ -40,19 +29,15 @@ def screen(
 
     check_page_path(out)
     with speaking(language):
-        screening(_panels(runtime, files, reading, step), target).publish(out)
+        screening(source.panels(), target).publish(out)
 
 
 @app.command()
-@with_runtime
-@reads_files
+@with_source
 def estimate(
-    runtime: Opened,
-    reading: ReadOptions,
-    files: Sources = None,
+    source: Source,
     target: Target = "pm25",
     model: Annotated[str, typer.Option(help="lstm, pso-lstm or pso-transformer-lstm.")] = "pso-transformer-lstm",
-    step: Step = None,
     seed: Seed = 0,
     language: LanguageOption = ENGLISH,
 ) -> None:
@@ -64,24 +49,20 @@ def estimate(
     from dustcast.core.progress import show_progress
     from dustcast.core.render.tables import print_table
 
-    panels = _panels(runtime, files, reading, step)
+    panels = source.panels()
     with show_progress() as progress, speaking(language):
         table = estimation(panels, target, model, seed, progress)
     print_table(table)
 
 
 @app.command()
-@with_runtime
-@reads_files
+@with_source
 def validate(
-    runtime: Opened,
-    reading: ReadOptions,
-    files: Sources = None,
+    source: Source,
     target: Target = "pm25",
     model: Annotated[str, typer.Option(help="The model to validate.")] = "e-tsmixer",
     lead: Annotated[int | None, typer.Option(min=1, max=10_080, help="Minutes ahead. [default: one step]")] = None,
     folds: Annotated[int, typer.Option(min=2, max=20)] = 5,
-    step: Step = None,
     seed: Seed = 0,
     language: LanguageOption = ENGLISH,
 ) -> None:
@@ -93,15 +74,7 @@ def validate(
     from dustcast.core.progress import show_progress
     from dustcast.core.render.tables import print_table
 
-    panels = _panels(runtime, files, reading, step)
+    panels = source.panels()
     with show_progress() as progress, speaking(language):
         table = validation(panels, target, model, lead, folds, seed, progress)
     print_table(table)
-
-
-def _panels(runtime: Opened, files: list[Path] | None, reading: ReadOptions, step: int | None) -> "list[Panel]":
-    from dustcast.buckets.history_panels import on_grid
-    from dustcast.cli.sources import load_panels
-
-    runtime.settings = on_grid(runtime.settings, step, reading.timezone)
-    return load_panels(runtime, files or [], reading)

@@ -8,7 +8,16 @@ import typer
 
 from dustcast.cli.options import Opened, with_runtime
 from dustcast.cli.read_options import reads_files
-from dustcast.cli.sources import SitesFile, WeatherFiles, read_measured, read_weather, surrounded, with_sites
+from dustcast.cli.sources import (
+    Sites,
+    SitesFile,
+    WeatherFiles,
+    of_site,
+    read_measured,
+    read_weather,
+    surrounded,
+    with_sites,
+)
 from dustcast.readings.files.options import ReadOptions
 from dustcast_models.errors import DustcastError
 
@@ -28,6 +37,7 @@ def train(
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="FILE", help="Readings to learn from. [default: stored history]")
     ] = None,
+    site: Sites = None,
     sites: SitesFile = None,
     weather: WeatherFiles = None,
     model: Annotated[str | None, typer.Option(help="The kind of model. [default: model.name, e-tsmixer]")] = None,
@@ -55,17 +65,17 @@ def train(
 
     if not math.isfinite(under_penalty or 1):
         raise DustcastError("--under-penalty must be a finite number")
-    used_steps = {site.step_minutes for site in (runtime.settings.defaults, *runtime.settings.sites.values())}
+    used_steps = {own.step_minutes for own in (runtime.settings.defaults, *runtime.settings.sites.values())}
     swarm = Search(search, particles, rounds, search_seconds) if search else None
     forecaster_class(model or runtime.settings.model.name)
     choices, device = Choices(model=model, under_penalty=under_penalty), resolve_device(runtime.settings.device)
-    runtime.settings = with_sites(runtime.settings, sites)
+    runtime.settings, reading = with_sites(runtime.settings, sites), of_site(reading, site or (), files or ())
     forecasts = read_weather(runtime.settings, weather, reading) if weather else runtime.weather
     if files:
         steps = _read(runtime, files, reading, step)
     else:
         with show_progress() as progress:
-            steps = _stored(runtime, reading, step, progress)
+            steps = _stored(runtime, reading, site or [], step, progress)
     runtime.make_data_dir()
     failures = []
     for minutes, measured in steps.items():
@@ -94,7 +104,7 @@ def _read(runtime: Opened, files: list[Path], reading: ReadOptions, step: int | 
 
 
 def _stored(
-    runtime: Opened, reading: ReadOptions, step: int | None, progress: Callable[[str, float], None]
+    runtime: Opened, reading: ReadOptions, wanted: list[str], step: int | None, progress: Callable[[str, float], None]
 ) -> dict[int, list["Panel"]]:
     from dustcast.buckets.history_panels import on_grid
     from dustcast.forecasting.training_history import air_sites_by_step
@@ -102,15 +112,16 @@ def _stored(
     if reading != ReadOptions(site=reading.site):
         raise DustcastError("the options for reading files need a FILE; stored history is read as it was imported")
     progress("Reading stored history", 0)
-    latest = {site: times for site, times in runtime.history.latest().items() if reading.site in (None, site)}
+    latest = {site: times for site, times in runtime.history.latest().items() if "air" in times}
+    latest = {site: latest[site] for site in wanted or latest if site in latest}
     if step is not None and step not in air_sites_by_step(runtime.settings, latest):
         runtime.settings = on_grid(runtime.settings, step, None)
-    steps = air_sites_by_step(runtime.settings, latest)
-    if not steps:
-        whose = f" of the site {reading.site!r}" if reading.site else ""
+    if (lacking := sorted(set(wanted) - latest.keys())) or not latest:
+        whose = f" of the site {lacking[0]!r}" if lacking else ""
         raise DustcastError(
             f"there is no air-quality history{whose} in {runtime.settings.data_dir}; give a FILE, or import one first"
         )
+    steps = air_sites_by_step(runtime.settings, latest)
     found = {
         each: runtime.training_history.measured(each, sites) for each, sites in steps.items() if step in (None, each)
     }

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from dustcast.analysis.backtest import only_step, parse_leads, parse_test_from, spec_for, thresholds_of
+from dustcast.analysis.backtest import check_leads, only_step, parse_leads, spec_for, thresholds_of
 from dustcast.settings.load import Settings
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.panel import Panel
@@ -33,7 +33,7 @@ class Request:
 
     @classmethod
     def checked(
-        cls, settings: Settings, models: Sequence[str], targets: str | None, test_from: str | None, leads: str | None
+        cls, settings: Settings, models: Sequence[str], targets: str | None, test_from: float | None, leads: str | None
     ) -> Self:
         """Finds mistakes in the options before any slow work."""
         if targets is not None:
@@ -41,8 +41,7 @@ class Request:
                 raise DustcastError(f"--targets takes any of {','.join(POLLUTANTS)}, and not {targets!r}")
             model = settings.model.model_copy(update={"targets": tuple(wanted), "optional_targets": ()})
             settings = settings.model_copy(update={"model": model})
-        parse_leads(leads, min(site.step_minutes for site in (settings.defaults, *settings.sites.values())))
-        start = None if test_from is None else parse_test_from(test_from, settings)
+        check_leads(leads, settings)
         named = _listed(models) or _listed([settings.model.name, "recent-pattern"])
         names, unavailable = [], {}
         for name in FORECASTERS if named == ["all"] else named:
@@ -54,7 +53,7 @@ class Request:
                 unavailable[name] = str(error)
             else:
                 names.append(name)
-        return cls(settings, names, unavailable, start, leads)
+        return cls(settings, names, unavailable, test_from, leads)
 
     def run(
         self, panels: Sequence[Panel], most_origins: int, seed: int, progress: Progress
@@ -71,18 +70,14 @@ class Request:
         return comparison, leads
 
 
-def output_paths(out: Path, sources: Sequence[Path]) -> tuple[Path, Path, Path]:
+def output_paths(out: Path) -> tuple[Path, Path, Path]:
     """The report, the CSV and the sites' CSV. A name that ends in neither .html nor .csv is taken for a folder."""
     stem = out if out.suffix.lower() in (".html", ".csv") else out / "compare.html"
-    paths = stem.with_suffix(".html"), stem.with_suffix(".csv"), stem.with_suffix(".sites.csv")
-    for path in paths:
-        if path.resolve() in {source.resolve() for source in sources}:
-            raise DustcastError(f"--out would overwrite the readings in {path}; choose another name")
     try:
         stem.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise DustcastError(f"cannot write in {stem.parent}: {error.strerror}") from None
-    return paths
+    return stem.with_suffix(".html"), stem.with_suffix(".csv"), stem.with_suffix(".sites.csv")
 
 
 def _listed(texts: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Unpack
 import pandas as pd
 import pyarrow as pa
 
-from dustcast.analysis.backtest import backtest_tables, parse_test_from
+from dustcast.analysis.backtest import backtest_tables
 from dustcast.analysis.effect import check_pollutants, effects_as_json, logged_effects
 from dustcast.analysis.frames.inputs import Beside, Data, File, as_files, load_panels, settings_from
 from dustcast.analysis.replay.baselines import parse_schedule
@@ -17,8 +17,10 @@ from dustcast.analysis.replay.log import read_log
 from dustcast.analysis.replay.report import replay_report
 from dustcast.analysis.replay.run import Request, run_replay
 from dustcast.core.render.page import Report
+from dustcast.core.times import parse_option
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.pass_log import read_pass_log
+from dustcast.settings.load import Settings
 from dustcast_models.evaluation.backtest import FORECASTS
 from dustcast_models.modelling.forecaster import no_progress
 
@@ -53,9 +55,9 @@ def backtest(
 ) -> pd.DataFrame:
     """Fits before `test_from`, and forecasts from every origin after it. `leads` are in minutes."""
     settings = settings_from(config, step_minutes, timezone).with_model(model)
-    start, wanted = parse_test_from(str(test_from), settings), None if leads is None else ",".join(map(str, leads))
+    start, wanted = _start(test_from, settings), None if leads is None else ",".join(map(str, leads))
     settings, panels = load_panels(settings, air, beside)
-    tables = backtest_tables(settings, panels, settings.model.name, start, wanted, seed, no_progress)
+    tables = backtest_tables(settings, panels, start, wanted, seed, no_progress)
     frame: pd.DataFrame = pa.concat_tables([FORECASTS.empty_table(), *tables]).to_pandas()
     return frame
 
@@ -80,7 +82,7 @@ def replay(
     settings = settings_from(config, step_minutes, timezone).with_model(model)
     with as_files(log=log) as files:
         request = Request(
-            start=None if test_from is None else parse_test_from(str(test_from), settings),
+            start=None if test_from is None else _start(test_from, settings),
             schedule=None if schedule is None else parse_schedule(",".join(schedule)),
             log=read_log(files["log"], ReadOptions(), settings) if files else None,
             curves=curves,
@@ -117,3 +119,7 @@ def effect(
     effects = logged_effects(*load_panels(settings, air, {}), log, pollutants, seed, warnings.warn)
     frame = pd.DataFrame.from_dict(effects_as_json(effects), orient="index").rename_axis("pollutant")
     return frame.astype(dict.fromkeys(("change_percent", "low", "high"), float))
+
+
+def _start(test_from: str | date, settings: Settings) -> float:
+    return parse_option("--test-from", str(test_from), settings.defaults.grid.timezone)

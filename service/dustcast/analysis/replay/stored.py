@@ -30,7 +30,7 @@ def replay_stored(runtime: Runtime, order: Order) -> Replay:
     request = Request(
         start=days.start,
         schedule=parse_schedule(order.schedule) if order.schedule else None,
-        stored_log=stored_log(runtime, days.start),
+        stored_log=stored_log(runtime, order.sites, days.start, days.end),
         curves=order.curves,
     )
     return run_replay(runtime.settings, surround(runtime.settings, panels, runtime.weather), request)

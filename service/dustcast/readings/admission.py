@@ -152,11 +152,20 @@ class SiteAdmission:
 
     async def _load(self) -> None:
         settings = self._latest_settings()
-        known, creators = await asyncio.to_thread(lambda: (self._roster.all(), self._roster.creators()))
         # Sites go only by an edit, which changes the settings.
-        if settings is not self.settings:
+        afresh = settings is not self.settings
+        known, creators = (set(), {}) if afresh else (self._known, self._creators)
+        sites, created = await asyncio.to_thread(self._news, settings, known, creators)
+        if afresh:
             self._follow(settings)
-            self._accounts, self._known, self._creators = {}, set(), {}
-        self._known.update(known)
-        self._creators |= {site: sender for site, sender in creators.items() if site in known}
-        self._created, self._loaded = Counter(self._creators.values()), True
+            self._accounts, self._known, self._creators, self._created = {}, known, creators, Counter()
+        known |= sites
+        self._created.update(sender for site, sender in created.items() if site not in creators)
+        creators |= created
+        self._loaded = True
+
+    def _news(self, settings: Settings, known: set[str], creators: dict[str, str]) -> tuple[set[str], dict[str, str]]:
+        """The sites in service that are not known, and the creators. Requests go on while this goes through all."""
+        sites = {site for site in self._roster.names() if not settings.site(site).retired}
+        created = self._roster.creators().items()
+        return sites - known, {site: sender for site, sender in created if site in sites and site not in creators}

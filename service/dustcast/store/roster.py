@@ -41,6 +41,11 @@ class Roster:
                 found.setdefault(site.decode(), {})[kind] = score / 1e6
         return found
 
+    def names(self) -> set[str]:
+        """Quicker than `all`, and in parts so small that neither Redis nor another thread waits for long."""
+        keys = (latest_key(shard, kind) for shard in range(SHARDS) for kind in KINDS)
+        return {site.decode() for key in keys for site in self._db.client.zrange(key, 0, -1)}
+
     def of(self, site: str) -> dict[Kind, float]:
         """Empty for a site that is not known."""
         scores = {kind: self._db.client.zscore(latest_key(shard_of(site), kind), site) for kind in KINDS}
@@ -64,7 +69,8 @@ class Roster:
 
     def creators(self) -> dict[str, str]:
         """By site, the sender against whose quota it counts."""
-        return {site.decode(): sender.decode() for site, sender in self._db.client.hgetall(_CREATORS).items()}
+        pairs = self._db.client.hscan_iter(_CREATORS, count=5000)
+        return {site.decode(): sender.decode() for site, sender in pairs}
 
     def note_creators(self, creators: Mapping[str, str]) -> None:
         self._db.client.hset(_CREATORS, mapping=creators)

@@ -15,6 +15,7 @@ from dustcast.settings.load import Settings
 from dustcast.settings.site import SiteSettings
 from dustcast.store.db import REDIS_ERRORS, shard_of
 from dustcast.store.roster import Roster
+from dustcast_models.data.channels import KINDS
 
 
 class Sender(NamedTuple):
@@ -155,7 +156,7 @@ class SiteAdmission:
         # Sites go only by an edit, which changes the settings.
         afresh = settings is not self.settings
         known, creators = (set(), {}) if afresh else (self._known, self._creators)
-        sites, created = await asyncio.to_thread(self._news, settings, known, creators)
+        sites, created = await asyncio.to_thread(self._news, known, creators)
         if afresh:
             self._follow(settings)
             self._accounts, self._known, self._creators, self._created = {}, known, creators, Counter()
@@ -164,8 +165,8 @@ class SiteAdmission:
         creators |= created
         self._loaded = True
 
-    def _news(self, settings: Settings, known: set[str], creators: dict[str, str]) -> tuple[set[str], dict[str, str]]:
+    def _news(self, known: set[str], creators: dict[str, str]) -> tuple[set[str], dict[str, str]]:
         """The sites in service that are not known, and the creators. Requests go on while this goes through all."""
-        sites = {site for site in self._roster.names() if not settings.site(site).retired}
+        sites = {site for kind in KINDS for site in self._roster.times(kind)}
         created = self._roster.creators().items()
         return sites - known, {site: sender for site, sender in created if site in sites and site not in creators}

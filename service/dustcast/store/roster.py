@@ -41,10 +41,10 @@ class Roster:
                 found.setdefault(site.decode(), {})[kind] = score / 1e6
         return found
 
-    def names(self) -> set[str]:
+    def times(self, kind: Kind) -> dict[str, float]:
         """Quicker than `all`, and in parts so small that neither Redis nor another thread waits for long."""
-        keys = (latest_key(shard, kind) for shard in range(SHARDS) for kind in KINDS)
-        return {site.decode() for key in keys for site in self._db.client.zrange(key, 0, -1)}
+        parts = (self._db.client.zrange(latest_key(shard, kind), 0, -1, withscores=True) for shard in range(SHARDS))
+        return {site.decode(): score / 1e6 for members in parts for site, score in members}
 
     def of(self, site: str) -> dict[Kind, float]:
         """Empty for a site that is not known."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import compress
+from typing import TypeVar
 
 from dustcast.buckets.corrections import correct_panel
 from dustcast.settings.load import Settings
@@ -9,8 +10,11 @@ from dustcast.store.db import SHARDS, Database
 from dustcast.store.roster import Latest, Roster
 from dustcast.store.windows import Windows
 from dustcast_models.data.arrays import Bools
+from dustcast_models.data.channels import Kind
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.smoothing import BUCKET_COLUMNS
+
+T = TypeVar("T")
 
 
 class ActiveRoster(Roster):
@@ -20,7 +24,13 @@ class ActiveRoster(Roster):
 
     def all(self, shards: Iterable[int] = range(SHARDS), *, retired: bool = False) -> Latest:
         found = super().all(shards)
-        return found if retired else dict(compress(found.items(), _in_service(self._settings(), list(found)).tolist()))
+        return found if retired else self._active(found)
+
+    def times(self, kind: Kind) -> dict[str, float]:
+        return self._active(super().times(kind))
+
+    def _active(self, found: dict[str, T]) -> dict[str, T]:
+        return dict(compress(found.items(), _in_service(self._settings(), list(found)).tolist()))
 
 
 class CorrectedWindows(Windows):

@@ -9,8 +9,7 @@ from dustcast.forecasting.skill import RECENT_DAYS, Scoreboard, Skill, scoreboar
 from dustcast.forecasting.status import step_status
 from dustcast.operations.models import steps_in_use
 from dustcast.operations.runtime import Runtime
-from dustcast.store.roster import Latest
-from dustcast.web.metrics.series import gauge, watched_sites
+from dustcast.web.metrics.series import gauge
 
 _FIGURES = {
     "cases": "Forecasts that were scored",
@@ -35,9 +34,8 @@ def serving(runtime: Runtime) -> Iterator[Metric]:
     yield gauge("training_failed", "1 if the latest automatic training failed.", failed, "step_minutes")
 
 
-def skill(runtime: Runtime, read_roster: Callable[[], Latest]) -> Iterator[Metric]:
-    sites = watched_sites(runtime.settings, read_roster())
-    board = _scoreboard(runtime, sites, runtime.stats.get("cycle_succeeded_at"), runtime.clock() // _REREAD_SECONDS)
+def skill(runtime: Runtime, watched: Callable[[], tuple[str, ...]]) -> Iterator[Metric]:
+    board = _scoreboard(runtime, watched(), runtime.stats.get("cycle_succeeded_at"), runtime.clock() // _REREAD_SECONDS)
     pooled = {(row.target, str(row.lead_minutes), str(row.step_minutes)): row for row in board.overall}
     own = {
         (row.target, str(row.lead_minutes), site): row

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import product
 from typing import get_args
 
+import numpy as np
 from prometheus_client import REGISTRY, generate_latest
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
@@ -17,14 +18,14 @@ from dustcast.forecasting.weather.standing import WeatherStanding
 from dustcast.operations.runtime import Runtime
 from dustcast.planning.alert import Action, AlertKind, EventType
 from dustcast.planning.fleet.positions import FRESH_SECONDS
-from dustcast.planning.freshness import Status, status_of
+from dustcast.planning.freshness import Status, are_recent
 from dustcast.planning.passes import PassState
 from dustcast.store.damage import damaged_files
 from dustcast.store.db import SHARDS
-from dustcast.store.roster import Latest
 from dustcast.web.metrics import models
 from dustcast.web.metrics.series import counter, gauge, watched_sites
-from dustcast_models.data.channels import KINDS
+from dustcast_models.data.arrays import Bools
+from dustcast_models.data.channels import KINDS, Kind
 
 log = logging.getLogger(__name__)
 
@@ -47,11 +48,12 @@ def scrape(runtime: Runtime, redis_up: bool) -> bytes:
     # These are generators, so nothing is read before the loop.
     parts = {"the disk": _disk(runtime), "storage": _storage(runtime), "the models": models.serving(runtime)}
     if redis_up:
-        roster = cache(runtime.roster.all)
+        times = cache(runtime.roster.times)
+        watched = cache(lambda: watched_sites(runtime.settings, times("air") | times("traffic")))
         parts |= {
             "Redis": _redis(runtime),
-            "sites": _sites(runtime, roster),
-            "skill": models.skill(runtime, roster),
+            "sites": _sites(runtime, times, watched),
+            "skill": models.skill(runtime, watched),
             "cycles": _cycles(runtime),
             "the weather": _weather(runtime),
             "alerts": _alerts(runtime),
@@ -100,19 +102,21 @@ def _redis(runtime: Runtime) -> Iterator[Metric]:
     yield gauge("backlog_ratio", "The fullest shard's backlog over its cap. At 1, ingest answers 503.", fullest)
 
 
-def _sites(runtime: Runtime, read_roster: Callable[[], Latest]) -> Iterator[Metric]:
-    roster, settings, now = read_roster(), runtime.settings, runtime.clock()
-    counts = dict.fromkeys(product(KINDS, get_args(Status)), 0)
-    newest: dict[str, float] = {}
-    for site, latest in roster.items():
-        for kind, time in latest.items():
-            counts[kind, status_of(settings.site(site), {kind: time}, now)] += 1
-            newest[kind] = max(time, newest.get(kind, time))
+def _sites(
+    runtime: Runtime, times: Callable[[Kind], dict[str, float]], watched: Callable[[], tuple[str, ...]]
+) -> Iterator[Metric]:
+    now, counts, ages = runtime.clock(), {}, {}
+    for kind in KINDS:
+        alike, heard = runtime.settings.alike(list(times(kind))), np.array(list(times(kind).values()))
+        working = ~alike.each(lambda own: own.maintenance, bool)
+        recent = are_recent(alike.rules, alike.of_row, heard, now)
+        statuses: dict[Status, Bools] = {"ok": working & recent, "stale": working & ~recent, "maintenance": ~working}
+        counts |= {(kind, status): int(chosen.sum()) for status, chosen in statuses.items()}
+        if len(heard):
+            ages[kind] = now - heard.max()
     yield gauge("sites", "Sites that have sent readings of each kind, by status.", counts, "kind", "status")
-    ages = {kind: now - time for kind, time in newest.items()}
     yield gauge("data_age_seconds", "The age of the newest reading from any site.", ages, "kind")
-    watched = watched_sites(settings, roster)
-    own_ages = {(site, kind): now - time for site in watched for kind, time in roster[site].items()}
+    own_ages = {(site, kind): now - times(kind)[site] for site in watched() for kind in KINDS if site in times(kind)}
     yield gauge("site_data_age_seconds", "The age of a site's newest reading.", own_ages, "site", "kind")
 
 

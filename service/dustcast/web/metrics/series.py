@@ -1,7 +1,8 @@
 """Shorthand for metrics whose values are read at each scrape."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from heapq import nsmallest
+from itertools import filterfalse
 from typing import Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -22,9 +23,10 @@ def counter(name: str, meaning: str, values: Values, *labels: str) -> Metric:
     return _fill(CounterMetricFamily(f"dustcast_{name}", meaning, labels=labels), values)
 
 
-def watched_sites(settings: Settings, sites: Iterable[str]) -> tuple[str, ...]:
+def watched_sites(settings: Settings, sites: Collection[str]) -> tuple[str, ...]:
     """Those with series of their own. Choosing the worst would, over time, give every site some."""
-    return tuple(nsmallest(MAX_SITES, sites, key=lambda site: (site not in settings.sites, site)))
+    configured = nsmallest(MAX_SITES, filter(settings.sites.__contains__, sites))
+    return (*configured, *nsmallest(MAX_SITES - len(configured), filterfalse(settings.sites.__contains__, sites)))
 
 
 def _fill(family: GaugeMetricFamily | CounterMetricFamily, values: Values) -> Metric:

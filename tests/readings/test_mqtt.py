@@ -60,10 +60,10 @@ def stored(runtime, site="a"):
 def test_each_format_is_taken_and_poison_blocks_nothing(make_service, broker):
     topics = {"dustcast/air": "air", "city/{site}/traffic": "traffic", "airgradient/readings/{site}": "airgradient"}
     broker.send("dustcast/air", {"site": "stale", "pm25": 1}, retain=True)
-    service = make_service(mqtt=broker.settings | {"topics": topics})
+    service = make_service(mqtt=broker.settings | {"topics": topics}, defaults={"fields": {"site": "id"}})
     broker.await_subscriptions(1)
     broker.send("dustcast/air", b"\xff{", b"", [], {"site": "a", "pm25": -999}, *readings(60), readings(5, 60))
-    broker.send("city/bridge/traffic", {"lane": 1, "volume": 3}, 7)
+    broker.send("city/bridge/traffic", {"lane": 1, "volume": 3, "id": "another"}, 7)
     broker.send("airgradient/readings/aabb", {"pm02": 8})
     eventually(lambda: broker.acknowledged == 69)
     assert stored(service.runtime) == 65

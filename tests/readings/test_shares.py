@@ -8,6 +8,7 @@ from dustcast.core.errors import RequestError
 from dustcast.readings.bodies import body_of
 from dustcast.readings.dialect import dialect_of
 from dustcast.settings.devices import DeviceRules
+from dustcast.store.db import shard_of
 from tests.support.service import NOON
 
 MIB = 2**20
@@ -48,6 +49,12 @@ def test_a_key_that_floods_leaves_room_in_the_backlog_for_others(make_service):
     statuses = [post(service, flood, *["a"] * 300).status_code for _ in range(7)]
     assert statuses == [200] * 5 + [503] * 2
     assert post(service, key_of(service), "a").is_success
+
+
+def test_a_batch_that_could_not_be_written_takes_no_place_for_its_site(make_service):
+    service = make_service(limits={"sites": 2, "backlog_bytes": 16_000})
+    crowded = next(site for site in map(str, range(999)) if shard_of(site) == shard_of("a"))
+    assert [post(service, {}, *sites).status_code for sites in (["a"] * 50, [crowded], ["b"])] == [200, 503, 200]
 
 
 def test_a_request_sent_again_with_its_idempotency_key_counts_once(make_service):

@@ -71,7 +71,7 @@ def test_an_unsafe_redis_is_reported(service):
 
 
 def test_a_part_that_cannot_be_read_is_counted_and_the_rest_is_served(service, monkeypatch):
-    monkeypatch.setattr(service.runtime.roster, "all", lambda: 1 / 0)
+    monkeypatch.setattr(service.runtime.roster, "times", lambda _kind: 1 / 0)
     figures = scraped(service)
     assert figures["metrics_failed_parts"][()] >= 1
     assert "sites" not in figures

@@ -95,7 +95,8 @@ class Batch:
             usable.append((profile.shard, site, f"{site}\n{lane}" if has_lanes else site, time, row))
 
     def refund(self) -> None:
-        """A batch that is not stored uses none of its sites' allowances."""
+        """A batch that is not stored uses none of its sites' allowances, and takes no place for a new site."""
+        self._admission.withdraw(self.created, self._account)
         for profile in self.taken:
             profile.readings_this_minute -= 1
 
@@ -109,7 +110,6 @@ class Batch:
 
     def _too_frequent(self, index: int, site: str, per_minute: int) -> TooFrequent:
         self.refund()
-        self._admission.withdraw(self.created, self._account)
         detail = f"a key may send {per_minute:,} readings a minute for one site; nothing of this batch was stored"
         self.faults.add(index, site, (None,), BadValue("too_many_readings", detail))
         return TooFrequent(detail, retry_after=math.ceil(60 - self._now % 60))

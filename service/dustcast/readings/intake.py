@@ -1,7 +1,7 @@
 """Takes readings from any interface, and answers once the usable ones are durable."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import NamedTuple
 
@@ -62,7 +62,6 @@ class Intake:
         batch = self._screen(kind, readings, account, now, self._stamp)
         if attempt and batch.first_stamp and batch.usable:
             batch.refund()
-            admission.withdraw(batch.created, account)
             token = kind.encode() + attempt.token
             first = await asyncio.to_thread(
                 self._resends.first_stamp, sender.id, token, attempt.first, batch.first_stamp
@@ -94,6 +93,11 @@ class Intake:
         if not self._admission.current(now := self._clock()):
             await self._admission.refresh(now)
         return self._admission.find(name)
+
+    def for_site(self, site: str, readings: Sequence[object]) -> list[object]:
+        """The readings as that site's, whichever they name themselves, and under whatever field."""
+        named = {"site": site, self._admission.site_field: site}
+        return [each | named if isinstance(each, dict) else each for each in readings]
 
     def refuse(self, kind: Kind, site: str | None, refusal: BadValue, field: str | None = None) -> None:
         """Counts what never became a reading, and shows it in the diagnostics."""

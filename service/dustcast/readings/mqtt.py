@@ -179,10 +179,7 @@ class Subscriber:
         attempt = Attempt(token, first=not (tried or message.dup)) if message.qos else None
         if form not in ("air", "traffic"):
             await submit_payload(self._intake, form, parse_json(body), _BROKER, site=site, attempt=attempt)
-        elif site is None:
-            await self._intake.submit(form, body_of(body, {}, limit), _BROKER, attempt)
         else:
-            parsed = parse_json(body)
-            readings = parsed if isinstance(parsed, list) else [parsed]
-            named = [each | {"site": site} if isinstance(each, dict) else each for each in readings]
-            await self._intake.submit(form, named, _BROKER, attempt)
+            sent = body_of(body, {"content-type": "application/json"}, limit)
+            readings = sent if site is None else self._intake.for_site(site, sent.values())
+            await self._intake.submit(form, readings, _BROKER, attempt)

@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dustcast.cli import build_app
+from dustcast.store.keys import digest_of
 
 
 @pytest.fixture
@@ -43,6 +44,19 @@ def test_a_gateway_key_is_limited_to_its_sites(service, keys):
     assert status(service, key, "POST", "/v1/readings/air", json={"site": "b", "pm25": 99}) == 403
     assert status(service, key, "POST", "/v1/readings/air", json=[{"site": "a"}, {"site": "b", "pm25": 99}]) == 200
     assert service.buckets("b")[0]["pm25"] == 1
+
+
+@pytest.mark.parametrize("shared_storage", [False, True])
+def test_a_seldom_used_key_is_confirmed_at_once_only_on_the_services_own_disk(
+    make_runtime, tmp_path, monkeypatch, shared_storage
+):
+    monkeypatch.setattr("dustcast.store.keys.CACHE_SECONDS", 0)
+    keys = make_runtime(storage_url=str(tmp_path) if shared_storage else None).keys
+    key, access = keys.create("g", "gateway", None, 0)
+    assert keys.check(digest := digest_of(key)) == access
+    assert keys.remembered(digest) == (None if shared_storage else access)
+    keys.revoke(access.id)
+    assert (keys.remembered(digest), keys.check(digest)) == (None, None)
 
 
 def test_a_key_is_stored_as_a_hash_and_stops_working_when_revoked(service, keys):

@@ -148,7 +148,7 @@ class Runtime:
 
     @cached_property
     def keys(self) -> Keys:
-        return Keys(self.blobs, self.admin_key())
+        return Keys(self.blobs, self.admin_key(), on_own_disk=self.settings.storage_url is None)
 
     def admin_key(self) -> str | None:
         if self.settings.admin_key:

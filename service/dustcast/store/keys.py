@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import os
 import secrets
 import time
 from pathlib import Path
@@ -64,6 +65,10 @@ def _link_key(seed: str, salt: bytes) -> str:
     return hmac.digest(seed.encode(), salt, "sha256").hex()[:40]
 
 
+def _file_of(digest: str) -> str:
+    return f"{_FOLDER}/{digest}.json"
+
+
 def _salt_file(truck: str, holder: str) -> str:
     return f"{_FOLDER}/{digest_of(repr((truck, holder)))}.salt"
 
@@ -79,8 +84,8 @@ def ensure_admin_key(path: Path) -> bool:
 
 
 class Keys:
-    def __init__(self, blobs: Blobs, admin_key: str | None) -> None:
-        self._blobs = blobs
+    def __init__(self, blobs: Blobs, admin_key: str | None, *, on_own_disk: bool) -> None:
+        self._blobs, self._on_own_disk = blobs, on_own_disk
         self.set_admin(admin_key)
         self._admin = Access(id="admin", name="admin", role="admin")
         self._recent: dict[str, tuple[float, Access]] = {}
@@ -89,17 +94,23 @@ class Keys:
         self._admin_digest = digest_of(key) if key else ""
 
     def remembered(self, digest: str) -> Access | None:
-        """An answer that needs no I/O, if there is one."""
+        """An answer that an event loop need not wait for, if there is one."""
         if hmac.compare_digest(digest, self._admin_digest):
             return self._admin
         until, access = self._recent.get(digest, (0, None))
-        return access if time.monotonic() < until else None
+        if access is None or (now := time.monotonic()) < until:
+            return access
+        # A key's file never changes. Most gateways' posts come here, and a thread would cost more than all the rest.
+        if self._on_own_disk and os.access(self._blobs.path(_file_of(digest)), os.R_OK):
+            self._recent[digest] = (now + CACHE_SECONDS, access)
+            return access
+        return None
 
     def check(self, digest: str) -> Access | None:
         if access := self.remembered(digest):
             return access
         began = time.monotonic()
-        if access := self._load(f"{_FOLDER}/{digest}.json"):
+        if access := self._load(_file_of(digest)):
             self._recent[digest] = (began + CACHE_SECONDS, access)
         return access
 
@@ -140,7 +151,7 @@ class Keys:
 
     def _save(self, key: str, **fields: Any) -> Access:
         access = Access(id=digest_of(key)[:12], **fields)
-        self._blobs.put(f"{_FOLDER}/{digest_of(key)}.json", access.model_dump_json().encode())
+        self._blobs.put(_file_of(digest_of(key)), access.model_dump_json().encode())
         return access
 
     def _files(self) -> list[str]:

@@ -1,7 +1,7 @@
 """What single readings reveal about a sensor and a bucket's mean would hide."""
 
 from collections.abc import Mapping
-from enum import IntEnum
+from enum import IntFlag
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _FIRST_BIT = {"pm25": 0, "pm10": 1, "tsp": 12}
 PARTICLES = tuple(_FIRST_BIT)
 
 
-class Mark(IntEnum):
+class Mark(IntFlag):
     """PM2.5's bits; the other particles' lie above them. They are stored, so never renumber them."""
 
     FLAT = 1

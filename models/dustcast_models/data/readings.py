@@ -15,6 +15,8 @@ SCHEMAS: dict[Kind, pa.Schema] = {
     )
     for kind in KINDS
 }
+# Large and odd, so that a product with it tells numbers apart and spreads them out.
+_SCATTER = 0x5851F42D4C957F2D
 
 
 def conform(table: pa.Table, kind: Kind) -> pa.Table:
@@ -37,11 +39,22 @@ def merge_repeats(table: pa.Table, kind: Kind) -> pa.Table:
 
 def merge_rows(table: pa.Table, identity: list[str]) -> pa.Table:
     """Leaves one row an identity. For each field, the last row that gives it wins."""
-    others = [name for name in table.column_names if name not in identity]
-    if len(table.select(identity).group_by(identity, use_threads=False).aggregate([])) == len(table):
+    if not may_repeat(table, identity):
         return table
+    others = [name for name in table.column_names if name not in identity]
     merged = table.group_by(identity, use_threads=False).aggregate([(name, "last") for name in others])
     return merged.rename_columns({f"{name}_last": name for name in others}).select(table.column_names)
+
+
+def may_repeat(table: pa.Table, identity: list[str]) -> bool:
+    """A quick screen: if this is false, no two rows have the same identity."""
+    hashes = np.zeros(len(table), dtype=np.int64)
+    for column in table.select(identity).columns:
+        if pa.types.is_string(column.type):
+            column = column.combine_chunks().dictionary_encode(null_encoding="encode").indices
+        hashes = (hashes + column.cast(pa.int64()).to_numpy()) * _SCATTER
+    hashes.sort()
+    return bool((hashes[1:] == hashes[:-1]).any())
 
 
 def floats(column: pa.ChunkedArray) -> Floats:
@@ -51,7 +64,9 @@ def floats(column: pa.ChunkedArray) -> Floats:
 
 def from_floats(values: np.ndarray) -> pa.Array:
     """A float32 column, with null for NaN."""
-    return pa.array(np.ascontiguousarray(values, dtype=np.float32), from_pandas=True)
+    values = np.ascontiguousarray(values, dtype=np.float32)
+    known = np.packbits(~np.isnan(values), bitorder="little")
+    return pa.Array.from_buffers(pa.float32(), len(values), [pa.py_buffer(known), pa.py_buffer(values)])
 
 
 def seconds(column: pa.ChunkedArray) -> Ints:

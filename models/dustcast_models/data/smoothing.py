@@ -56,13 +56,14 @@ def average(values: Mapping[str, Floats], group: Ints, size: int) -> dict[str, n
     """Combines each channel within groups, in the channel's own way. A group with no value gives NaN."""
 
     def total(terms: np.ndarray) -> np.ndarray:
-        return np.bincount(group, np.where(np.isnan(terms), 0, terms), size)
+        missing = np.isnan(terms)
+        return np.bincount(group, np.where(missing, 0, terms) if missing.any() else terms, size)
 
-    combined = {}
+    combined, rows = {}, np.bincount(group, minlength=size)
     with np.errstate(invalid="ignore", divide="ignore"):
         for name, column in values.items():
             known = ~np.isnan(column)
-            count = np.bincount(group, known, size)
+            count = rows - np.bincount(group[~known], minlength=size)
             averaging = CHANNELS[name].averaging
             if averaging == "sum":
                 combined[name] = np.where(count > 0, total(column), np.nan)

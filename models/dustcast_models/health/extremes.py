@@ -5,7 +5,7 @@ import numpy as np
 from dustcast_models.data.arrays import Bools, Floats, Ints
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.reading_flags import BEYOND_AIR, LOWEST_CEILING, PARTICLES, Mark, has_mark, off_scale
-from dustcast_models.health.past import age, row_maximum, shifted, value_at_latest
+from dustcast_models.health.past import age, shifted, value_at_latest
 
 _LEAP = 10
 _FINE_LEAP_LEVEL = 700
@@ -25,7 +25,7 @@ def suspects(panel: Panel) -> Ints:
     """The few rows that need a close look."""
     suspect = np.zeros(len(panel.sites), dtype=bool)
     for name in _GATES.keys() & panel.values.keys():
-        suspect |= row_maximum(panel.values[name]) >= _GATES[name]
+        suspect |= (panel.values[name] >= _GATES[name]).any(axis=1)
     return np.flatnonzero(suspect)
 
 

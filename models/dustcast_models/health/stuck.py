@@ -6,7 +6,7 @@ from dustcast_models.data.arrays import Bools, Floats
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.reading_flags import PARTICLES, Mark, has_mark, identical_readings, off_scale
-from dustcast_models.health.past import age, highest_before, row_maximum, shifted, value_at_latest
+from dustcast_models.health.past import age, highest_before, shifted, value_at_latest
 
 # Near an instrument's detection limit, clean air really does read the same for hours. So do calm and dry weather.
 _QUIET = {"pm25": 5, "pm10": 10, "tsp": 15, "no2": 10, "so2": 10, "o3": 10, "co": 1, "wind_speed": 0.5, "rainfall": 0}
@@ -44,8 +44,8 @@ def _frozen(panel: Panel, name: str) -> Bools:
     """Far more identical readings than this sensor is used to giving."""
     width, per_hour = panel.values[name].shape[1], 60 // panel.grid.step_minutes
     found, marks = np.zeros((len(panel.sites), width), dtype=bool), panel.recent("marks", width)
-    rows = np.flatnonzero(row_maximum(marks) > 0)
-    repeats = has_mark(marks[rows], Mark.FLAT, name) | has_mark(marks[rows], Mark.REPEATED, name)
+    rows = np.flatnonzero((marks > 0).any(axis=1))
+    repeats = has_mark(marks[rows], Mark.FLAT | Mark.REPEATED, name)
     rows = rows[(repeats & (panel.values[name][rows] > _QUIET[name])).any(axis=1)]
     if not len(rows):
         return found

@@ -53,7 +53,7 @@ class Cells:
         keys = np.floor(points * _CELLS_IN_SCALE / scale_km).astype(np.int64) @ [1 << 40, 1 << 20, 1]
         order = np.argsort(keys, kind="stable")
         _, self._starts, counts = np.unique(keys[order], return_index=True, return_counts=True)
-        self._sites, self._members = sites, sites[order]
+        self._sites, self._members, self.count = sites, sites[order], len(counts)
         centres = np.add.reduceat(points[order], self._starts) / counts[:, None]
         distances, self._cells = _search(centres, points, min(_CELLS, len(centres)))
         reach = distances[:, None] / scale_km + 1e-6

@@ -80,6 +80,10 @@ class Network:
             values = np.stack([share.channel(name).T for name in names], axis=2)
             self._signals[times[:, None], rows, :-1] = values[columns[times]]
         self._geometry = geometry_of((*map(positions.get, sites), None))
+        self._pooled = np.zeros(len(self.times), dtype=bool)
+        self._means = [
+            np.empty((len(self.times), cells.count, len(names) + 1), np.float32) for cells in self._geometry.cells
+        ]
 
     def around(self, panel: Panel) -> Panel:
         """The panel, with this network as its sites' neighbours."""
@@ -105,7 +109,7 @@ class Network:
         found = np.zeros((len(rows), len(SCALES_KM), 3, len(signals)), dtype=np.float32)
         placed = np.flatnonzero(self._geometry.placed[numbers])
         moments = self._moments(times[placed])
-        for scale, means in enumerate(self._cell_means if len(placed) else ()):
+        for scale, means in enumerate(self._cell_means(moments) if len(placed) else ()):
             cells, weights = self._geometry.cells[scale].around(numbers[placed])
             values = _gather(means, moments, cells).take(places, axis=2) - centre[placed, None]
             missing = np.isnan(values)
@@ -117,9 +121,13 @@ class Network:
             found[placed, scale] = sums / total
         return found
 
-    @cached_property
-    def _cell_means(self) -> list[Floats]:
-        return [cells.means(self._signals) for cells in self._geometry.cells]
+    def _cell_means(self, moments: Ints) -> list[Floats]:
+        """By scale, [times, cells, signals]. Each time is worked out when it is first needed."""
+        if len(lacking := np.unique(moments[~self._pooled[moments]])):
+            for means, cells in zip(self._means, self._geometry.cells, strict=True):
+                means[lacking] = cells.means(self._signals[lacking])
+            self._pooled[lacking] = True
+        return self._means
 
     @cached_property
     def _ranked(self) -> tuple[Floats, Ints]:

@@ -81,8 +81,7 @@ def _measured(spec: Spec, panel: Panel, origins: Origins) -> Bools:
     """[origins, targets]: what each site has any value of. A target that few sites measure costs the others nothing."""
     measured = np.zeros((len(panel.sites), len(spec.targets)), dtype=bool)
     for column, target in enumerate(spec.targets):
-        if target in panel.values:
-            measured[:, column] = ~np.isnan(panel.values[target]).all(axis=1)
+        measured[:, column] = panel.last_measured([target]) >= 0
     return measured[origins.rows]
 
 

@@ -178,12 +178,15 @@ class History:
                     later = following_buckets(keys.filter(pc.field("site").isin(list(counting))), grid, reach(grid))
                     keys = pa.concat_tables([keys, later])
                 touched[grid].append(keys.filter(wanted))
-        for grid, parts in touched.items():
-            for tile in tiles(pa.concat_tables(parts), grid):
-                earlier = {"air": 0, "traffic": reach(grid) if counters_in(tile.keys, pending.settings) else 0}
-                arrivals = {kind: self._arrivals(pending, kind, tile, earlier[kind]) for kind in KINDS}
-                fresh = smooth_sites(pending.settings, arrivals, grid)
-                yield self._with_stored(pending, fresh.join(tile.keys, ["site", "end"], join_type="left semi"), grid)
+        work = [(grid, tile) for grid, parts in touched.items() for tile in tiles(pa.concat_tables(parts), grid)]
+        whole_log = len(work) == 1 and (sites, start, end) == (None, None, None)
+        for grid, tile in work:
+            earlier = {"air": 0, "traffic": reach(grid) if counters_in(tile.keys, pending.settings) else 0}
+            arrivals = {kind: self._arrivals(pending, kind, tile, earlier[kind], whole_log) for kind in KINDS}
+            fresh = smooth_sites(pending.settings, arrivals, grid)
+            yield self._with_stored(
+                pending, fresh.filter(tile.holds(fresh["site"], seconds(fresh["end"]) - 1, 0)), grid
+            )
 
     def _with_stored(self, pending: Pending, fresh: pa.Table, grid: Grid) -> pa.Table:
         """Where readings are missing, the stored bucket is all that is left of them."""
@@ -223,12 +226,13 @@ class History:
                 for chosen in choices:
                     yield kind, archive.load(pending.shard, [segment], chosen, ["site", "time"])
 
-    def _arrivals(self, pending: Pending, kind: Kind, tile: Tile, earlier: int) -> pa.Table:
+    def _arrivals(self, pending: Pending, kind: Kind, tile: Tile, earlier: int, whole_log: bool) -> pa.Table:
         archived = _rows_in(self.raw[kind], pending.shard, pending.segments[kind], tile, earlier)
         if (logged := pending.tail.readings.get(kind)) is None:
             return in_order(archived)
-        logged = logged.filter(tile.holds(logged["site"], seconds(logged["time"]), earlier))
-        return in_order(pa.concat_tables([archived, logged]))
+        if not whole_log:
+            logged = logged.filter(tile.holds(logged["site"], seconds(logged["time"]), earlier))
+        return in_order(pa.concat_tables([archived, logged])) if len(archived) else in_order(logged)
 
 
 def _rows_in(archive: Archive, shard: int, segments: Sequence[Segment], tile: Tile, earlier: int) -> pa.Table:

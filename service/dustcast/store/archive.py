@@ -16,7 +16,7 @@ import pyarrow.dataset as ds
 from dustcast.store.blobs import Blobs
 from dustcast.store.damage import set_aside
 from dustcast.store.segments import PARQUET, UNREADABLE, Segment, pack
-from dustcast_models.data.readings import TIME
+from dustcast_models.data.readings import TIME, may_repeat
 
 ROOT = "archive/v1"
 IMPORTS = f"{ROOT}/imports"
@@ -110,6 +110,8 @@ class Archive:
         columns: list[str] | None = None,
     ) -> pa.Table:
         """Raises what `despite_compaction` looks for, if a segment is gone or damaged."""
+        if not segments:
+            return self.schema.empty_table().select(columns or self.schema.names)
         # Arrow verifies only the pages. A damaged footer can hide rows from it, or make it hang.
         doubted = [segment for segment in segments if self._in_doubt(shard, segment)]
         self._verify(shard, doubted)
@@ -222,9 +224,11 @@ def in_order(table: pa.Table) -> pa.Table:
 
 def latest_rows(table: pa.Table, identity: list[str]) -> pa.Table:
     """Of rows in order, the last of each identity."""
+    if not may_repeat(table, identity):
+        return table
     numbered = table.select(identity).append_column("row", pa.array(np.arange(len(table))))
     last = numbered.group_by(identity, use_threads=False).aggregate([("row", "max")])["row_max"]
-    return table if len(last) == len(table) else table.take(last)
+    return table.take(last)
 
 
 def despite_compaction(work: Callable[[], T]) -> T:

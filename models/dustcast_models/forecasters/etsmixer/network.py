@@ -74,9 +74,13 @@ class MixerBlock(nn.Module):
 
     def forward(self, hidden: Tensor) -> Tensor:
         """[slots, origins, width], in which order both mixings are single matrix products."""
-        hidden = hidden + (self.time.weight @ hidden.flatten(1)).relu_().view_as(hidden)
-        mixed: Tensor = hidden + self.features(hidden).relu_()
-        return mixed
+        hidden = _with_residual(hidden, (self.time.weight @ hidden.flatten(1)).view_as(hidden))
+        return _with_residual(hidden, self.features(hidden))
+
+
+def _with_residual(hidden: Tensor, mixed: Tensor) -> Tensor:
+    # Only training needs the activations again, and overwriting them keeps a forecast within the processor's cache.
+    return mixed.relu_().add_(hidden) if not torch.is_grad_enabled() else hidden + mixed.relu()
 
 
 class Mixer(nn.Module):
@@ -95,7 +99,7 @@ class Mixer(nn.Module):
 
     def forward(self, tensors: Tensors) -> Tensor:
         static = self.embed_static(tensors.static) + tensors.outside @ self.embed_outside
-        hidden = self.blocks(self.embed_series(tensors.series) + static)
+        hidden = self.blocks(self.embed_series(tensors.series).add_(static))
         projected = (self.projection.weight @ hidden.flatten(1)).view(_PROJECTED, len(static), -1)
         output: Tensor = self.output(projected.transpose(0, 1).flatten(1))
         return 0.2 * output.view(-1, *self.shape)

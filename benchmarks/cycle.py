@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks.country import QUARTER, config_of, copy_data, post_quarter, sites_of
 from benchmarks.load import as_json, finish_load, sample_readings, start_load
 from dustcast.core.render.tables import Table, print_table
+from dustcast.server.worker_processes import workers_for
 from tests.support.node import ShiftedClock, node
 from tests.support.servers import RedisServer
 from tests.support.service import NOON, eventually, runtime_for
@@ -21,7 +22,7 @@ CONNECTIONS = 32
 
 @dataclass
 class Cycles:
-    """Memory is the sum of the peaks of the API, the worker and Redis. `filling_mb` is that of the first cycle."""
+    """Memory is the sum of the peaks of the API, the workers and Redis. `filling_mb` is that of the first cycle."""
 
     seconds: float
     ingest_p99_ms: float
@@ -38,7 +39,7 @@ def peak_mb(*processes):
     for folder in (Path(f"/proc/{process.popen.pid}") for process in processes):
         peaks.append(int(re.search(r"VmHWM:\s+(\d+)", (folder / "status").read_text())[1]) // 1000)
         (folder / "clear_refs").write_text("5")
-    print("Peak MB of the API, the worker and Redis:", *peaks, flush=True)
+    print("Peak MB of the API, the workers and Redis:", *peaks, flush=True)
     return sum(peaks)
 
 
@@ -52,12 +53,14 @@ def measure(count, rounds=3, days=16, trucks=0, cache=None, then=None):
         clock.set(NOON + QUARTER)
         redis = stack.enter_context(RedisServer(folder / "redis", "--auto-aof-rewrite-min-size", "256mb"))
         stats, config = runtime_for(folder / "data", redis.url, clock).stats, config_of(sites, trucks)
-        api, worker = (node(role, folder, config, clock, redis.url) for role in ("api", "worker"))
+        api = node("api", folder, config, clock, redis.url)
+        workers = [node("worker", folder, config, clock, redis.url, f"worker-{n}") for n in range(workers_for(count))]
         post_quarter(stack.enter_context(api).ready().http, sites, NOON)
         clock.set(NOON + QUARTER + 30)
-        stack.enter_context(worker)
+        for worker in workers:
+            stack.enter_context(worker)
         eventually(lambda: stats.get("tidied_hour") and stats.get("cycle_seconds"), 900)
-        filling, before = peak_mb(api, worker, redis), stats.get(("forecasts", "e-tsmixer"))
+        filling, before = peak_mb(api, *workers, redis), stats.get(("forecasts", "e-tsmixer"))
         seconds, p99, readings = [], [], sample_readings(min(count, 5000))
         for start in range(NOON + QUARTER, NOON + (rounds + 1) * QUARTER, QUARTER):
             clock.set(start + QUARTER - 590)
@@ -75,7 +78,7 @@ def measure(count, rounds=3, days=16, trucks=0, cache=None, then=None):
             p99.append(served.p99_ms)
             print(f"{count:,} sites: {seconds[-1]:.2f} s, beside {served.answered / served.seconds:,.0f} requests/s")
         assert stats.get(("forecasts", "e-tsmixer")) - before == count * rounds
-        memory = redis.client.info()["used_memory"] / 1000 / count, peak_mb(api, worker, redis), filling
+        memory = redis.client.info()["used_memory"] / 1000 / count, peak_mb(api, *workers, redis), filling
         series = [line for line in api.http.get("/metrics").text.splitlines() if not line.startswith("#")]
         time.sleep(1)
         measured = Cycles(statistics.median(seconds), max(p99), len(api.alerts(limit=10_000)), *memory, len(series))

@@ -10,13 +10,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from multiprocessing import get_context
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from dustcast.server.worker_processes import workers_for
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.grid import DAY, Grid
 from dustcast_models.data.panel import LOOKBACK, Origins, Panel
@@ -64,10 +66,41 @@ def with_weather(panel: Panel, hours: range) -> Panel:
     return replace(panel, weather=WeatherForecasts.of(rows.cast(WEATHER_ROWS), feeds))
 
 
-def forecast_network(model: Forecaster, shards: list[Panel], positions: Positions, each: Callable = map) -> None:
+def forecast_network(model: Forecaster, shards: list[Panel], positions: Positions) -> None:
     """As a cycle does: every shard shares its air, and is then forecast with all the others'."""
-    network = Network(list(each(lambda shard: share_of(shard, SPEC.targets, LIVE_STEPS), shards)), positions)
-    list(each(lambda shard: forecast(model, [network.around(shard)]), shards))
+    network = Network([share_of(shard, SPEC.targets, LIVE_STEPS) for shard in shards], positions)
+    forecast(model, [network.around(shard) for shard in shards])
+
+
+def in_workers(model: Forecaster, shards: list[Panel], positions: Positions | None) -> float:
+    """The seconds that the service's number of processes take, with the shares handed between them."""
+
+    def work(own: list[Panel], pipe: Connection) -> None:
+        while pipe.recv():
+            pipe.send([share_of(shard, SPEC.targets, LIVE_STEPS) for shard in own if positions])
+            network = Network(pipe.recv(), positions or {})
+            forecast(model, [network.around(shard) if positions else shard for shard in own])
+            pipe.send(None)
+
+    def cycle() -> None:
+        for pipe in pipes:
+            pipe.send(True)
+        shares = [share for pipe in pipes for share in pipe.recv()]
+        for pipe in pipes:
+            pipe.send(shares)
+        for pipe in pipes:
+            pipe.recv()
+
+    count, pipes, forking = workers_for(sum(len(shard.sites) for shard in shards)), [], get_context("fork")
+    for number in range(count):
+        ours, theirs = forking.Pipe()
+        forking.Process(target=work, args=(shards[number::count], theirs), daemon=True).start()
+        theirs.close()
+        pipes.append(ours)
+    seconds = best_of(5, cycle)
+    for pipe in pipes:
+        pipe.send(False)
+    return seconds
 
 
 def forecast(model: Forecaster | None, panels: list[Panel], spec: Spec = SPEC) -> None:
@@ -126,10 +159,10 @@ def main(sites: int = 10_000, nhits_python: str = sys.executable, chronos: bool 
     sites = sum(len(panel.sites) for panel in shards)
     informed = [with_weather(shard, range(-24, 17)) for shard in shards]
     positions = {site: position(n) for n, site in enumerate(site for shard in shards for site in shard.sites)}
-    with ThreadPoolExecutor(2) as threads:
-        own = best_of(5, lambda: forecast_network(model, informed, positions, threads.map))
-        alone = best_of(5, lambda: list(threads.map(lambda shard: forecast(model, [shard]), shards)))
-    print(f"e-tsmixer, {sites:,} sites, PM2.5 and PM10, with sensor checks, two shards at a time: {own:.3f} s")
+    own, alone = in_workers(model, informed, positions), in_workers(model, shards, None)
+    print(
+        f"e-tsmixer, {sites:,} sites, PM2.5 and PM10, with sensor checks, {workers_for(sites)} processes: {own:.3f} s"
+    )
     print(f"e-tsmixer, with no neighbours and no weather forecast: {alone:.3f} s")
     print(f"e-tsmixer, on one thread: {best_of(3, lambda: forecast_network(model, informed, positions)):.3f} s")
     print(f"recent-pattern, on one thread: {best_of(3, lambda: forecast(None, shards)):.3f} s")

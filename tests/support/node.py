@@ -30,11 +30,11 @@ class ShiftedClock:
         draft.replace(self.file)
 
 
-def node(role, folder, config, clock, redis_url):
+def node(role, folder, config, clock, redis_url, name=None):
     """Its data is in the folder's `data`, which all the nodes share."""
     command = [sys.executable, "-m", "tests.support.node", role, clock.file]
     shared = {"DUSTCAST_REDIS_URL": redis_url, "DUSTCAST_DATA_DIR": str(folder / "data")}
-    return Served(folder / role, config, command=command, **shared)
+    return Served(folder / (name or role), config, command=command, **shared)
 
 
 def main():

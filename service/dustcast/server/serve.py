@@ -1,24 +1,19 @@
-"""Runs the service: a private Redis if none is configured, a worker process, and the API."""
+"""Runs the service: a private Redis if none is configured, its workers, and the API."""
 
 import gc
 import logging
 import signal
 import socket
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from tempfile import TemporaryFile
 from typing import Any, Literal, cast
 
 import uvicorn
-from pydantic_core import to_json
 from starlette.types import ASGIApp
 
-from dustcast.core.children import Supervised
 from dustcast.core.supervision import Supervisor
 from dustcast.operations.restore import require_finished
 from dustcast.operations.runtime import Runtime
@@ -27,6 +22,7 @@ from dustcast.server.connections import allow_more_files
 from dustcast.server.settings_review import faults, unknown_variables
 from dustcast.server.shortcut import ShortcutConnection
 from dustcast.server.tls import renewing_context
+from dustcast.server.worker_processes import WorkerProcesses
 from dustcast.settings.load import TlsSettings
 from dustcast.settings.store import Limits
 from dustcast.store.db import REDIS_ERRORS
@@ -82,13 +78,13 @@ def running(runtime: Runtime, role: Role = "all") -> Iterator[str | None]:
         tasks.repeat("noting the settings", SettingsNoter(runtime.current), 0.5)
         if role == "worker":
             tasks.repeat("following the settings", runtime.current.reload, 1)
-        worker = stack.enter_context(_worker(runtime)) if role != "api" else None
+        workers = WorkerProcesses(runtime, stack, growing=role == "all") if role != "api" else None
         # Imported here, so that it loads while the worker does.
         from dustcast.server.app import create_app
 
         app = create_app(runtime)
-        if worker:
-            _await_ready(worker)
+        if workers:
+            workers.await_ready()
         if role == "worker":
             yield None
             return
@@ -139,35 +135,6 @@ def listening(
         finally:
             tasks.stopping.set()
             server.should_exit = True
-
-
-@contextmanager
-def _worker(runtime: Runtime) -> Iterator[Supervised]:
-    """Each start gets the settings that are in force, which the file may no longer hold."""
-    current = runtime.current
-    # They hold secrets, so they go through a file with no name, and not the command line.
-    with TemporaryFile(buffering=0) as order:
-
-        def write_order() -> None:
-            order.seek(0)
-            order.truncate()
-            order.write(to_json([current.table, current.config, runtime.settings.data_dir]))
-            order.seek(0)
-
-        command = [sys.executable, "-P", "-m", "dustcast.server.worker", str(order.fileno())]
-        options = {"stdout": subprocess.PIPE, "pass_fds": [order.fileno()]}
-        worker = Supervised("the worker", command, runtime.stats.note_failing, write_order, **options)
-        try:
-            yield worker
-        finally:
-            worker.stop(timeout=60)
-
-
-def _await_ready(worker: Supervised) -> None:
-    said = worker.process.stdout.readline().decode().strip() if worker.process.stdout else ""
-    if said != "ready":
-        raise DustcastError(said or "the worker did not start; the log says why")
-    worker.keep_alive()
 
 
 def _note_if_archived(runtime: Runtime) -> None:

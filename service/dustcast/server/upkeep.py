@@ -24,17 +24,28 @@ class BacklogDrainer:
         self._imports: bytes | None = None
 
     def __call__(self) -> None:
-        runtime = self._runtime
-        imports = runtime.announcements.latest("imports")
+        runtime, imports = self._runtime, self._runtime.announcements.latest("imports")
+        due = self._due(imports)
+        for shard in range(SHARDS):
+            if shard in due and not self._tasks.wait_left(name := _task_name(shard)):
+                # Another worker that is at it keeps the shard, and what it has done meanwhile is not done again.
+                with suppress(BusyError), runtime.leases.hold(name, wait=0, fenced=False), self._tasks.attempt(name):
+                    runtime.bucket_updater.update(shard, runtime.clock())
+                due = self._due(imports)
+        self._imports = imports
+
+    def _due(self, imports: bytes | None) -> set[int]:
+        runtime, due = self._runtime, set[int]()
         limit = min(_DRAIN_AT_BYTES, runtime.settings.limits.backlog_bytes // SHARDS // 2)
         for shard, (backlog, entries) in enumerate(zip(runtime.log.backlog(), runtime.log.lengths(), strict=True)):
-            full = backlog >= limit or entries >= _DRAIN_AT_ENTRIES
-            name = f"archiving shard {shard}"
-            due = full or imports != self._imports or self._tasks.last_failed(name) or not runtime.windows.exist(shard)
-            if due and not self._tasks.wait_left(name):
-                with self._tasks.attempt(name):
-                    runtime.bucket_updater.update(shard, runtime.clock())
-        self._imports = imports
+            full, failed = backlog >= limit or entries >= _DRAIN_AT_ENTRIES, self._tasks.last_failed(_task_name(shard))
+            if full or failed or imports != self._imports or not runtime.windows.exist(shard):
+                due.add(shard)
+        return due
+
+
+def _task_name(shard: int) -> str:
+    return f"archiving shard {shard}"
 
 
 def tidy_all(runtime: Runtime, tasks: Supervisor) -> None:

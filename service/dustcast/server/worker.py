@@ -31,8 +31,8 @@ from dustcast.server.upkeep import BacklogDrainer, tidy_all
 from dustcast.settings.load import settings_of
 from dustcast_models.errors import DustcastError
 
-# With one, a job that hangs would stop every shard.
-_JOB_THREADS = min(max(os.cpu_count() or 1, 2), 4)
+# One works while the other waits for Redis or storage, and a job that hangs does not stop every shard.
+_JOB_THREADS = 2
 
 
 class Worker:
@@ -123,7 +123,7 @@ def work(runtime: Runtime) -> None:
 
     from dustcast_models.modelling.accelerator import resolve_device
 
-    # Each job thread has a core of its own.
+    # The cores are for other workers.
     torch.set_num_threads(1)
     worker = Worker(runtime, resolve_device(runtime.settings.device))
     # What has been imported and configured is never garbage, and scanning it would hold up a cycle.

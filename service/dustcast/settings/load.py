@@ -98,6 +98,9 @@ class Settings(BaseSettings):
     of the data folder."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where models run. `cuda` fails at start if there is no GPU, and is untested."""
+    workers: int | None = Field(default=None, ge=1, le=16)
+    """How many worker processes `serve` runs. By default it runs one, and without `--role` it adds one for every 2,500
+    sites, up to the number of cores and four at most."""
     banner: str | None = Field(default=None, max_length=200)
     """A line to show at the top of every page of the console, such as `"Staging"`."""
     limits: Limits = Limits()

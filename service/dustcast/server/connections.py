@@ -1,7 +1,9 @@
 """Limits on HTTP connections: how many there are, and how long each may keep the service waiting."""
 
 import asyncio
+import gc
 import resource
+import sys
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -22,6 +24,14 @@ def allow_more_files() -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def favour_requests() -> None:
+    """For the API's process, once it has loaded, so that other work in it does not stall the event loop."""
+    # What has been imported is never garbage, and need not be scanned.
+    gc.freeze()
+    # Beside a thread that is making a page, the loop waits this long for each socket that it reads, and not 5 ms.
+    sys.setswitchinterval(0.0005)
 
 
 class LimitedConnection(HttpToolsProtocol):

@@ -1,6 +1,5 @@
 """Runs the service: a private Redis if none is configured, its workers, and the API."""
 
-import gc
 import logging
 import signal
 import socket
@@ -18,7 +17,7 @@ from dustcast.core.supervision import Supervisor
 from dustcast.operations.restore import require_finished
 from dustcast.operations.runtime import Runtime
 from dustcast.server.admin_key import usable_admin_key
-from dustcast.server.connections import allow_more_files
+from dustcast.server.connections import allow_more_files, favour_requests
 from dustcast.server.settings_review import faults, unknown_variables
 from dustcast.server.shortcut import ShortcutConnection
 from dustcast.server.tls import renewing_context
@@ -88,8 +87,7 @@ def running(runtime: Runtime, role: Role = "all") -> Iterator[str | None]:
         if role == "worker":
             yield None
             return
-        # What has been imported is never garbage, and scanning it would stall requests.
-        gc.freeze()
+        favour_requests()
         allow_more_files()
         address = stack.enter_context(listening(app, settings.host, settings.port, settings.tls, settings.limits))
         log.info("listening on %s", address)

@@ -20,7 +20,8 @@ ZONE = "Asia/Shanghai"
 def example(tmp_path_factory):
     """What the manual's example leaves behind."""
     names = {"folder": tmp_path_factory.mktemp("notebook")}
-    with chdir(names["folder"]):
+    with chdir(names["folder"]), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DUSTCAST_MODEL__OPTIONS", '{"max_steps": 20, "members": 2}')
         for block in re.findall(r"^```python\n(.*?)^```$", PAGE.read_text(encoding="utf-8"), re.M | re.S):
             exec(block, names)
     return SimpleNamespace(**names)

@@ -9,10 +9,10 @@ from dustcast_models.modelling.forecaster import Spec
 
 _TINY = {
     "max_samples": 500,
-    "max_shown": 9600,
+    "max_shown": 5120,
     "trial_shown": 64,
     "batch_size": 64,
-    "learning_rate": 1e-2,
+    "learning_rate": 2e-2,
     "window": 12,
     "hidden": 16,
     "width": 8,

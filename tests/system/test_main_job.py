@@ -119,7 +119,8 @@ def test_chorlton_from_readings_to_a_verified_webhook(shared, tmp_path):
     shifted = air.assign(time=seconds + int(time.time()) // 900 * 900 - episode)[seconds < episode]
     readings = shifted.astype(object).where(shifted.notna(), None).to_dict("records")
     fields = [name for name in ("pm25", "pm10", "no2", "temperature", "humidity") if name in air]
-    with Receiver() as receiver, Served(tmp_path, "model.auto_train = false\n" + webhook_table(receiver)) as service:
+    model = "model = { auto_train = false, options = { max_steps = 20, members = 2, max_samples = 5000 } }\n"
+    with Receiver() as receiver, Served(tmp_path, model + webhook_table(receiver)) as service:
         service.ready()
         for start in range(0, len(readings), 10_000):
             assert service.post(readings[start : start + 10_000]).json()["rejected"] == []

@@ -37,7 +37,8 @@ def test_the_mixers_learn_what_no_line_can():
     panel = replace(panel, values={**panel.values, "pm25": (20 * np.exp(2 * gust)).astype(np.float32)})
     origins, errors = at(panel, range(30 * 24, 39 * 24)), []
     for members in (0, 1):
-        model = trained(panel.between(0, 30 * 24), targets=("pm25",), horizon_minutes=180, options={"members": members})
+        options = {"members": members, "max_steps": 300, "batch_size": 128, "learning_rate": 1e-2}
+        model = trained(panel.between(0, 30 * 24), targets=("pm25",), horizon_minutes=180, options=options)
         issued = issue(model, panel, origins)
         errors.append(np.abs(issued.forecast.q50 - Block(panel, issued).truth()).mean())
     assert errors[1] < 0.9 * errors[0]

@@ -203,6 +203,16 @@ def test_the_command_answers_first_and_writes_a_page_and_the_passes(tmp_path, mo
         assert cause in str(CliRunner().invoke(build_app(), command + mistake).exception)
 
 
+def test_a_replay_fits_the_model_with_its_configured_options():
+    panel = District(size=1, lanes=0).panel(NOON - 20 * DAY, NOON)
+    latest = []
+    for window in (1, 96):
+        settings = Settings(model={"name": "moving-average", "options": {"window": window}}, device="cpu")
+        [ahead] = make_forecasts(settings, [panel], NOON - DAY, 3, no_progress).by_site.values()
+        latest.append(ahead.fields)
+    assert not np.allclose(*latest, equal_nan=True)
+
+
 def real_replay(shared, name, step, zone, start, days):
     """With the forecaster that needs no training."""
     start = datetime.fromisoformat(f"{start}T00:00Z").timestamp()

@@ -10,8 +10,9 @@ from dustcast_models.data.panel import Panel
 from dustcast_models.errors import DustcastError
 from dustcast_models.evaluation.backtest import Thresholds, backtest
 from dustcast_models.forecasters import create_forecaster
+from dustcast_models.forecasters.simple import Persistence, RecentPattern
 from dustcast_models.modelling.accelerator import resolve_device
-from dustcast_models.modelling.forecaster import Progress, Spec
+from dustcast_models.modelling.forecaster import Forecaster, Progress, Spec
 
 # By step in minutes.
 _DEFAULT_LEADS = {15: (360, 600), 60: (360, 600), 1440: (1440,)}
@@ -48,11 +49,14 @@ def only_step(panels: Sequence[Panel]) -> int:
     return steps[0]
 
 
-def spec_for(settings: Settings, name: str, panels: Sequence[Panel], leads: Sequence[int], seed: int = 0) -> Spec:
-    """The spec that the service would train this model with, its horizon lengthened if a lead needs it."""
+def new_forecaster(settings: Settings, panels: Sequence[Panel], leads: Sequence[int] = (), seed: int = 0) -> Forecaster:
+    """The model as the service would train it on the panels, its horizon lengthened if a lead needs it."""
     spec = settings.model.spec(only_step(panels), *(panel.values for panel in panels))
-    options = settings.model.options if name == settings.model.name else {}
-    return replace(spec, horizon_minutes=max(spec.horizon_minutes, *leads), seed=seed, options=options)
+    horizon = max([spec.horizon_minutes, *leads])
+    spec = replace(spec, horizon_minutes=horizon, seed=seed, options=settings.model.options)
+    # To look for a GPU is to import torch, which takes seconds.
+    simple = settings.model.name in (Persistence.name, RecentPattern.name)
+    return create_forecaster(settings.model.name, spec, resolve_device("cpu" if simple else settings.device))
 
 
 def thresholds_of(settings: Settings) -> Thresholds:
@@ -69,9 +73,8 @@ def backtest_tables(
 ) -> Iterator[pa.Table]:
     """One model is fitted for each step among the panels."""
     leads = {step: parse_leads(leads_text, step) for step in sorted({panel.grid.step_minutes for panel in panels})}
-    name, device = settings.model.name, resolve_device(settings.device)
     for step, wanted in leads.items():
         alike = [panel for panel in panels if panel.grid.step_minutes == step]
-        model = create_forecaster(name, spec_for(settings, name, alike, wanted, seed), device)
+        model = new_forecaster(settings, alike, wanted, seed)
         for block in backtest(model, alike, test_from, thresholds_of(settings), progress):
             yield block.table(wanted)

@@ -7,15 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from dustcast.analysis.backtest import check_leads, only_step, parse_leads, spec_for, thresholds_of
+from dustcast.analysis.backtest import check_leads, new_forecaster, only_step, parse_leads, thresholds_of
 from dustcast.settings.load import Settings
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.panel import Panel
 from dustcast_models.errors import DustcastError
 from dustcast_models.evaluation.comparison import Comparison, compare
 from dustcast_models.evaluation.trial import measured_times
-from dustcast_models.forecasters import FORECASTERS, create_forecaster, forecaster_class
-from dustcast_models.modelling.accelerator import resolve_device
+from dustcast_models.forecasters import FORECASTERS, forecaster_class
 from dustcast_models.modelling.forecaster import Progress
 
 _TRAINING_SHARE = 0.8
@@ -59,9 +58,8 @@ class Request:
         self, panels: Sequence[Panel], most_origins: int, seed: int, progress: Progress
     ) -> tuple[Comparison, tuple[int, ...]]:
         """The comparison, and the leads to rank on."""
-        settings, step = self.settings, only_step(panels)
-        leads, device = parse_leads(self.leads, step), resolve_device(settings.device)
-        models = [create_forecaster(name, spec_for(settings, name, panels, leads, seed), device) for name in self.names]
+        settings, leads = self.settings, parse_leads(self.leads, only_step(panels))
+        models = [new_forecaster(settings.with_model(name), panels, leads, seed) for name in self.names]
         start = self.test_from
         if start is None:
             start = float(np.quantile(measured_times(panels, models[0].spec.targets), _TRAINING_SHARE))

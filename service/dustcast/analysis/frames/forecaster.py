@@ -7,7 +7,7 @@ from typing import Self, Unpack
 import pandas as pd
 import pyarrow as pa
 
-from dustcast.analysis.backtest import spec_for, thresholds_of
+from dustcast.analysis.backtest import new_forecaster, thresholds_of
 from dustcast.analysis.frames.inputs import Beside, Data, File, load_panels, settings_from
 from dustcast.buckets.history_panels import on_grid
 from dustcast.forecasting.surroundings import positions_of
@@ -15,7 +15,7 @@ from dustcast.readings.files.site_table import SiteTable
 from dustcast_models import health
 from dustcast_models.errors import DustcastError
 from dustcast_models.evaluation.backtest import FORECASTS, forecast_latest
-from dustcast_models.forecasters import create_forecaster, forecaster_class
+from dustcast_models.forecasters import forecaster_class
 from dustcast_models.forecasters.storage import MANIFEST, load_forecaster, save_forecaster
 from dustcast_models.modelling import forecaster as library
 from dustcast_models.modelling.accelerator import resolve_device
@@ -39,8 +39,8 @@ class Forecaster:
         seed: int = 0,
         config: File | None = None,
     ) -> None:
-        self._settings = settings_from(config, step_minutes, timezone)
-        self.model, self._seed = model or self._settings.model.name, seed
+        self._settings = settings_from(config, step_minutes, timezone).with_model(model)
+        self.model, self._seed = self._settings.model.name, seed
         forecaster_class(self.model)
         self._fitted: library.Forecaster | None = None
         self._positions: Positions = {}
@@ -52,8 +52,7 @@ class Forecaster:
     def fit(self, air: Data, **beside: Unpack[Beside]) -> Self:
         """Learns from all of the readings, and forgets any earlier fit."""
         settings, panels = load_panels(self._settings, air, beside)
-        spec = spec_for(settings, self.model, panels, [0], self._seed)
-        fitted = create_forecaster(self.model, spec, resolve_device(settings.device))
+        fitted = new_forecaster(settings, panels, seed=self._seed)
         fitted.fit([health.clean(panel) for panel in panels])
         self._fitted, self._positions = fitted, positions_of(settings, settings.sites)
         return self
@@ -90,12 +89,14 @@ class Forecaster:
     def load(cls, folder: File, *, config: File | None = None) -> Self:
         """Reads what `save` wrote."""
         folder = Path(folder)
-        if not (folder / _PLACES).is_file():
-            raise DustcastError(f"{folder} holds no saved Forecaster")
+        try:
+            places = json.loads((folder / _PLACES).read_bytes())
+            timezone, positions = places["timezone"], places["positions"]
+        except (OSError, ValueError, LookupError, TypeError):
+            raise DustcastError(f"{folder} holds no saved Forecaster, or a damaged one") from None
         fitted = load_forecaster(folder, resolve_device(settings_from(config).device))
-        places = json.loads((folder / _PLACES).read_bytes())
-        loaded = cls(fitted.name, fitted.spec.step_minutes, places["timezone"], seed=fitted.spec.seed, config=config)
-        loaded._fitted, loaded._positions = fitted, places["positions"]
+        loaded = cls(fitted.name, fitted.spec.step_minutes, timezone, seed=fitted.spec.seed, config=config)
+        loaded._fitted, loaded._positions = fitted, positions
         return loaded
 
     def _require_fit(self) -> library.Forecaster:

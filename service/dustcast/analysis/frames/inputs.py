@@ -12,12 +12,13 @@ import pandas as pd
 import pyarrow as pa
 
 from dustcast.buckets.history_panels import on_grid, panels_from_readings
+from dustcast.core.identity import printable
 from dustcast.forecasting.surroundings import surround
 from dustcast.forecasting.weather.files import read_weather_files
 from dustcast.readings.files.convert import convert_files
 from dustcast.readings.files.options import DateOrder, Decimal, ReadOptions, RepeatedHour, Stamps
 from dustcast.readings.files.reader import read_files
-from dustcast.readings.files.report import Report, printable
+from dustcast.readings.files.report import Report
 from dustcast.readings.files.site_table import read_site_table
 from dustcast.settings.edits import with_steps
 from dustcast.settings.load import Settings

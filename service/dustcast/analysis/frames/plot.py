@@ -38,6 +38,8 @@ def plot_forecast(
         line | {"y": rows["expected"].to_numpy(), "name": "expected", "line": {"color": PALETTE[0]}},
         line | {"y": rows["cautious"].to_numpy(), "name": "cautious", "line": {"color": PALETTE[1], "dash": "dot"}},
     ]
+    if isinstance(air, pd.DataFrame) and "site" in air and (own := air["site"] == site).any():
+        air = air[own]
     for panel in [] if air is None else load_panels(settings_from(None, None, timezone), air, {})[1]:
         if site in panel.sites:
             shown = (panel.ends > origin - max(DAY, 14 * panel.grid.step_seconds)) & (panel.ends <= ahead[-1])

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from dustcast_models.aqi.averages import Hours
 from dustcast_models.aqi.china import CHINA_2012, CHINA_2026
 from dustcast_models.aqi.korea import KOREA
-from dustcast_models.aqi.scales import Doubles
 from dustcast_models.aqi.standard import Indices, Standard
 from dustcast_models.aqi.united_states import UNITED_STATES
+from dustcast_models.data.arrays import Doubles
 from dustcast_models.data.channels import INDEX_POLLUTANTS
 from dustcast_models.data.gases import per_ppm
 from dustcast_models.errors import DustcastError

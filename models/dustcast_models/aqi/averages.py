@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dustcast_models.aqi.scales import Doubles
+from dustcast_models.data.arrays import Doubles
 
 
 class Hours:

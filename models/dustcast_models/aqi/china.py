@@ -6,8 +6,9 @@ from math import inf
 import numpy as np
 
 from dustcast_models.aqi.averages import Hours
-from dustcast_models.aqi.scales import Doubles, Scale
+from dustcast_models.aqi.scales import Scale
 from dustcast_models.aqi.standard import Category, Standard, of_the_hour
+from dustcast_models.data.arrays import Doubles
 from dustcast_models.data.channels import INDEX_POLLUTANTS
 from dustcast_models.translatable import translatable, translatable_as
 

@@ -6,8 +6,9 @@ from math import inf
 import numpy as np
 
 from dustcast_models.aqi.averages import Hours, mean_of_known
-from dustcast_models.aqi.scales import Doubles, Scale, half_up
+from dustcast_models.aqi.scales import Scale, half_up
 from dustcast_models.aqi.standard import Category, Standard, of_the_hour
+from dustcast_models.data.arrays import Doubles
 from dustcast_models.translatable import translatable, translatable_as
 
 

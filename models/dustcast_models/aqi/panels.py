@@ -6,9 +6,8 @@ import numpy as np
 
 from dustcast_models.aqi import StandardName, daily_indices, hourly_indices
 from dustcast_models.aqi.averages import mean_of_known
-from dustcast_models.aqi.scales import Doubles
 from dustcast_models.aqi.standard import Indices
-from dustcast_models.data.arrays import Floats, Ints
+from dustcast_models.data.arrays import Doubles, Floats, Ints
 from dustcast_models.data.channels import INDEX_POLLUTANTS
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import Origins, Panel

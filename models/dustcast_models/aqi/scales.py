@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Doubles = NDArray[np.float64]
+from dustcast_models.data.arrays import Bools, Doubles
+
 Rounding = Callable[[Doubles], Doubles]
 
 
@@ -33,7 +33,7 @@ class Scale:
         """In units of the last digit, so that halves are exact. 35.4 must survive having been a float32."""
         return self.round_level(np.round(np.maximum(concentrations, 0) * 10**self.digits, 3))
 
-    def exceeded(self, concentrations: Doubles) -> NDArray[np.bool_]:
+    def exceeded(self, concentrations: Doubles) -> Bools:
         return np.asarray(self.rounded(concentrations) > round(self.tops[-1] * 10**self.digits))
 
     def __call__(self, concentrations: Doubles) -> Doubles:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dustcast_models.aqi.averages import Hours
-from dustcast_models.aqi.scales import Doubles, Scale
+from dustcast_models.aqi.scales import Scale
+from dustcast_models.data.arrays import Doubles
 
 
 class Category(NamedTuple):

@@ -5,8 +5,9 @@ from math import inf
 import numpy as np
 
 from dustcast_models.aqi.averages import Hours
-from dustcast_models.aqi.scales import Doubles, Scale, half_up
+from dustcast_models.aqi.scales import Scale, half_up
 from dustcast_models.aqi.standard import Category, Standard, of_the_hour
+from dustcast_models.data.arrays import Doubles
 from dustcast_models.translatable import translatable, translatable_as
 
 _INDICES = (50, 100, 150, 200, 300, 500)

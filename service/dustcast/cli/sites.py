@@ -81,8 +81,8 @@ def import_sites(
 
     All of the file is stored, or none. An empty cell changes nothing.
     """
+    from dustcast.core.identity import printable
     from dustcast.operations.sites.configure import configure
-    from dustcast.readings.files.report import printable
     from dustcast.readings.files.site_table import read_site_table
     from dustcast.server.settings_review import factory_passwords
 

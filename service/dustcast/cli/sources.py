@@ -140,8 +140,8 @@ def read_measured(settings: "Settings", files: Sequence[Path], reading: ReadOpti
 
 
 def read_weather(settings: "Settings", files: Sequence[Path] | None, reading: ReadOptions) -> "pa.Table":
+    from dustcast.core.identity import printable
     from dustcast.forecasting.weather.files import read_weather_files
-    from dustcast.readings.files.report import printable
 
     rows, notes = read_weather_files(files or (), reading, settings)
     for note in notes:

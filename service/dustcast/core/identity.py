@@ -1,4 +1,4 @@
-"""What may name a site or a lane."""
+"""What may name a site or a lane, and how such text is shown."""
 
 import re
 import unicodedata
@@ -22,6 +22,11 @@ class BadValue(ValueError):
 def trimmed(text: str) -> str:
     """One spelling of what looks alike, so that one site does not become two."""
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", _PADDING.sub("", text))
+
+
+def printable(text: str) -> str:
+    """Keeps users' text from moving the cursor, changing the direction of writing or forging a line of ours."""
+    return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def site_id(value: object) -> str:

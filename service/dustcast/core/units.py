@@ -132,13 +132,10 @@ def units_of(channel: str, period_seconds: float | None = None) -> dict[str, Con
     return {name: Conversion(size / sizes[own]) for name, size in sizes.items()}
 
 
-def converter(channel: str, unit: str, period_seconds: float | None = None) -> Conversion:
+@lru_cache(maxsize=1024)
+def conversion(channel: str, unit: str, period_seconds: float | None = None) -> Conversion:
     """Raises DustcastError, listing the channel's units, if `unit` is not one of them."""
     known = units_of(channel, period_seconds)
     if (name := unit_name(unit)) not in known:
         raise DustcastError(f"{unit!r} is not a unit of {channel}; use one of {', '.join(known)}")
     return known[str(name)]
-
-
-conversion = lru_cache(maxsize=1024)(converter)
-"""The same, for those that ask with every reading."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import mode
 
+from dustcast.core.identity import printable
 from dustcast.core.words import Language, say, speaking, translatable
 from dustcast.core.words.formats import sentences, series
 from dustcast.delivery.formats import Kind
@@ -84,7 +85,7 @@ def _fitted(ranked: Sequence[Event], rounds: Sequence[PassEvent], rises: Sequenc
         for topic, event in zip(topics[in_full:], ranked[in_full:], strict=True):
             rest.setdefault(topic, []).append(event.data.site_name or event.data.site)
         summaries = [summary(topic, sites, recalls if topic == "recalled" else named) for topic, sites in rest.items()]
-        return "\n".join(map(_one_line, [*heading, *lines[:in_full], *summaries]))
+        return "\n".join(map(printable, [*heading, *lines[:in_full], *summaries]))
 
     def fits(in_full: int, named: int, recalls: int) -> bool:
         return len(kind.escape(text(in_full, named, recalls)).encode()) <= kind.text_bytes
@@ -123,7 +124,7 @@ def fitted(title: str, lines: Sequence[str], more: str, last: str, kind: Kind) -
     """A message with as many of the lines as the chat takes, and `more` in place of the rest."""
 
     def text(count: int) -> str:
-        return "\n".join(map(_one_line, [title, *lines[:count], *[more] * (count < len(lines)), last]))
+        return "\n".join(map(printable, [title, *lines[:count], *[more] * (count < len(lines)), last]))
 
     return text(_largest(len(lines), lambda count: len(kind.escape(text(count)).encode()) <= kind.text_bytes))
 
@@ -147,11 +148,6 @@ def _topic(alert: Alert) -> str:
     if alert.action and alert.plan is None and SAFETY_HOLDS.isdisjoint(alert.holds):
         return "watered"
     return alert.action or "maintenance"
-
-
-def _one_line(text: str) -> str:
-    """A line break or a change of direction in a site's id must not forge a line of ours."""
-    return text if text.isprintable() else "".join(sign if sign.isprintable() else " " for sign in text)
 
 
 def _largest(limit: int, holds: Callable[[int], bool]) -> int:

@@ -10,13 +10,13 @@ import httpx
 import msgspec
 from starlette.applications import Starlette
 
+from dustcast.core.identity import printable
 from dustcast.core.progress import show_progress
 from dustcast.demo.driving import drive_trucks
 from dustcast.demo.preparation import prepare
 from dustcast.demo.sandbox import receiving, sandbox
 from dustcast.demo.scenario import Scenario
 from dustcast.demo.stopping import Stop
-from dustcast.readings.files.report import printable
 from dustcast.server.serve import listening, running
 from dustcast.settings.load import Settings
 

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_va
 
 from dustcast.core.identity import site_id
 from dustcast.core.times import parse_moment
-from dustcast.core.units import converter
+from dustcast.core.units import conversion
 from dustcast.settings.hj212 import Hj212Device
 from dustcast.settings.section import Section
 from dustcast_models.data.channels import CHANNELS, Kind
@@ -129,7 +129,7 @@ class DeviceRules(Section):
     def _check_units(cls, units: dict[str, str]) -> dict[str, str]:
         try:
             for channel, unit in units.items():
-                converter(channel, unit)
+                conversion(channel, unit)
         except DustcastError as error:
             raise ValueError(str(error)) from None
         return units

@@ -1,6 +1,6 @@
 import pytest
 
-from dustcast.core.units import converter, units_of
+from dustcast.core.units import conversion, units_of
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.errors import DustcastError
 
@@ -29,14 +29,14 @@ def table(header, *rows, separator=","):
     ],
 )
 def test_conversions(channel, unit, value, expected):
-    scale, offset = converter(channel, unit)
+    scale, offset = conversion(channel, unit)
     assert value * scale + offset == pytest.approx(expected, rel=3e-4)
 
 
 def test_every_channel_takes_its_own_unit_and_the_units_it_lists():
     for name, channel in CHANNELS.items():
-        assert converter(name, channel.unit) == (1, 0)
-        assert all(converter(name, unit) == conversion for unit, conversion in units_of(name).items())
+        assert conversion(name, channel.unit) == (1, 0)
+        assert all(conversion(name, unit) == known for unit, known in units_of(name).items())
 
 
 def test_a_bad_value_costs_only_itself(read):

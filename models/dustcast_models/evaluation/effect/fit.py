@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dustcast_models.data.arrays import Floats, Ints
+from dustcast_models.data.arrays import Doubles, Floats, Ints
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
 from dustcast_models.evaluation.effect.air import Air, latest_of
-from dustcast_models.evaluation.effect.stages import DRY, FIRST_WET, HOUR, Doubles, even_shapes, stage_count, starts_of
+from dustcast_models.evaluation.effect.stages import DRY, FIRST_WET, HOUR, even_shapes, stage_count, starts_of
 
 LEAST_BUCKETS = 150
 """A site with fewer usable buckets is not fitted."""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dustcast_models.data.arrays import Bools, Floats, Ints
+from dustcast_models.data.arrays import Bools, Doubles, Floats, Ints
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
-from dustcast_models.evaluation.effect.stages import HOUR, REACH_SECONDS, WET_SECONDS, Doubles, Passes, starts_of
+from dustcast_models.evaluation.effect.stages import HOUR, REACH_SECONDS, WET_SECONDS, Passes, starts_of
 
 _TRAVEL_SECONDS = 1800
 _LEVELS = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9)

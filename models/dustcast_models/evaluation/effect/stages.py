@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dustcast_models.data.arrays import Bools, Ints
+from dustcast_models.data.arrays import Bools, Doubles, Ints
 from dustcast_models.data.panel import Panel
 
 HOUR = 3600
@@ -18,7 +17,6 @@ DRY, _AFTER = 0, 1
 _AFTER_EDGES = HOUR * np.array([3.25, 3.5, 4, 5])
 _ARRIVING, _BETWEEN, _DRYING, FIRST_WET = range(_AFTER + len(_AFTER_EDGES) + 1, _AFTER + len(_AFTER_EDGES) + 5)
 
-Doubles = NDArray[np.float64]
 Passes = Sequence[Doubles]
 """For each row of a panel, the sorted times of its passes."""
 

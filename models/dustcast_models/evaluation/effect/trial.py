@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dustcast_models.data.arrays import Bools, Ints
+from dustcast_models.data.arrays import Bools, Doubles, Ints
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
 from dustcast_models.evaluation.effect.air import Air, logs_of
@@ -15,7 +15,6 @@ from dustcast_models.evaluation.effect.stages import (
     DRY,
     FIRST_WET,
     HOUR,
-    Doubles,
     Passes,
     partly_wet,
     seen_passes,

@@ -11,6 +11,7 @@ from types import NoneType
 import typer
 from rich.cells import cell_len
 
+from dustcast.core.identity import printable
 from dustcast.core.words import formats, say
 
 
@@ -69,7 +70,7 @@ def print_table(table: Table) -> None:
     """Prints to standard output, wider than the terminal if need be: a number is never cut short."""
     # Laid out here because rich's own tables take seconds for thousands of rows.
     cells = [
-        [_printable(cell_text(cell, table.decimals)) for cell in row]
+        [printable(cell_text(cell, table.decimals)) for cell in row]
         for row in (table.columns, *table.rows[: table.most_printed])
     ]
     columns = [_aligned(column, table.is_numeric(number)) for number, column in enumerate(zip(*cells, strict=True))]
@@ -78,8 +79,8 @@ def print_table(table: Table) -> None:
     body = [bold(line) if number == table.highlight else line for number, line in enumerate(lines)]
     if len(lines) < len(table.rows):
         body.append(say("… and {count} more, which the HTML report has", count=cell_text(len(table.rows) - len(lines))))
-    title = [bold(_printable(table.title))] if table.title else []
-    note = [typer.style(_printable(line), dim=True) for line in table.note.splitlines()]
+    title = [bold(printable(table.title))] if table.title else []
+    note = [typer.style(printable(line), dim=True) for line in table.note.splitlines()]
     typer.echo("\n".join([*title, bold(header), "─" * cell_len(header), *body, *note, ""]))
 
 
@@ -88,7 +89,3 @@ def _aligned(column: Sequence[str], numeric: bool) -> list[str]:
     widest = max(lengths)
     gaps = (" " * (widest - length) for length in lengths)
     return [gap + text if numeric else text + gap for text, gap in zip(column, gaps, strict=True)]
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

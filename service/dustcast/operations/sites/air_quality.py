@@ -17,8 +17,8 @@ from dustcast.store.forecasts import StoredForecast
 from dustcast_models import health
 from dustcast_models.aqi import STANDARDS, StandardName
 from dustcast_models.aqi.panels import forecast_indices, measured_indices
-from dustcast_models.aqi.scales import Doubles
 from dustcast_models.aqi.standard import Indices
+from dustcast_models.data.arrays import Doubles
 from dustcast_models.data.channels import INDEX_POLLUTANTS
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.reading_flags import PARTICLES

@@ -8,13 +8,12 @@ import numpy as np
 
 from dustcast.readings.files.headers import senses
 from dustcast.readings.files.identities import Identities
-from dustcast.readings.files.numbers import Doubles
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.roles import find_role
-from dustcast.readings.files.rows import Mask
 from dustcast.readings.files.sheet import Chunk, distinct
 from dustcast.readings.files.time_text import DAY, HOUR, MINUTE, parse_times
 from dustcast.readings.files.vocabulary import ZONE_HOURS
+from dustcast_models.data.arrays import Bools, Doubles
 
 _MOST_LENGTHS = 8
 _LENGTHS = (
@@ -45,7 +44,7 @@ class Durations:
         ]
         self.columns = own or ([] if given else bounds[0] + bounds[1])
 
-    def longer(self, chunk: Chunk) -> Mask:
+    def longer(self, chunk: Chunk) -> Bools:
         lengths = self._lengths(chunk)
         if not (lengths >= HOUR).any():
             return np.zeros(chunk.size, dtype=bool)

@@ -10,9 +10,9 @@ import numpy as np
 from dustcast.readings.files.headers import measure_of, role_of, senses, words
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.roles import named_columns
-from dustcast.readings.files.rows import Mask
 from dustcast.readings.files.sheet import Chunk, Sheet, distinct
 from dustcast.readings.files.vocabulary import BAD_FLAGS, CATEGORIES, FLAG_FILLERS, FLAG_SENSES, GOOD_FLAGS
+from dustcast_models.data.arrays import Bools
 from dustcast_models.errors import DustcastError
 
 _MOST_CODES = 40
@@ -87,7 +87,7 @@ class Flag:
         self._kind = next((kind for kind in FLAG_SENSES if kind in kinds), "validity")
         self._valid = {*map(_code, re.findall(r"[^,]+", options.valid or sheet.publisher.valid.replace(" ", ",")))}
 
-    def invalid(self, chunk: Chunk, filled: Mask) -> Mask:
+    def invalid(self, chunk: Chunk, filled: Bools) -> Bools:
         marks = distinct(chunk.cells[self.column])
         present = [marks.texts[place] for place in np.unique(marks.rows[filled])]
         return filled & marks.among({text for text in present if self._is_bad(_code(text))})

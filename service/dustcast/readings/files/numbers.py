@@ -10,15 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from dustcast.core.units import unit_name
 from dustcast.readings.files.options import Decimal
 from dustcast.readings.files.sheet import Sheet, as_text
 from dustcast.readings.files.vocabulary import CALM, COMPASS, MISSING
+from dustcast_models.data.arrays import Bools, Doubles
 from dustcast_models.errors import DustcastError
 
-Doubles = NDArray[np.float64]
 # Stands for a cell that holds something other than a number; NaN stands for one that holds nothing.
 UNREADABLE = np.inf
 
@@ -34,7 +33,7 @@ class Numbers(NamedTuple):
     """`units` are those written after the numbers, each with its rows."""
 
     values: Doubles
-    units: dict[str, NDArray[np.bool_]]
+    units: dict[str, Bools]
 
 
 class NumberReader:

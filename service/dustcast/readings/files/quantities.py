@@ -9,14 +9,15 @@ from dustcast.core.units import unit_name, units_of
 from dustcast.readings.files.flags import Flag
 from dustcast.readings.files.headers import role_of
 from dustcast.readings.files.layout import Layout, Source
-from dustcast.readings.files.numbers import Doubles, NumberReader, Numbers
+from dustcast.readings.files.numbers import NumberReader, Numbers
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.report import TableReport
-from dustcast.readings.files.rows import Mask, Rows
+from dustcast.readings.files.rows import Rows
 from dustcast.readings.files.sheet import Chunk, Coded, distinct
 from dustcast.readings.files.time_text import SECOND
 from dustcast.readings.files.vocabulary import MISSING, TELLTALE_UNITS
 from dustcast.settings.load import Settings
+from dustcast_models.data.arrays import Bools, Doubles
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.counters import WRAP
 from dustcast_models.errors import DustcastError
@@ -110,7 +111,7 @@ class Quantities:
         values[outside] = np.nan
         return values
 
-    def _error_values(self, values: Doubles) -> Mask:
+    def _error_values(self, values: Doubles) -> Bools:
         """A monitor's code for a fault may also be a measurement, but not with no other value anywhere near it."""
         rounded = np.round(values, 3)
         suspect = np.isin(rounded, _ERROR_VALUES)
@@ -118,7 +119,7 @@ class Quantities:
         alone = suspect & (values > 2 * others.max()) if len(others) > 1 else False
         return np.asarray(np.isin(rounded, self._layout.sheet.publisher.error_values) | alone)
 
-    def _stated(self, source: Source, numbers: Numbers, chunk: Chunk) -> list[tuple[str, Mask]]:
+    def _stated(self, source: Source, numbers: Numbers, chunk: Chunk) -> list[tuple[str, Bools]]:
         """Units and their rows, the most binding first."""
         everywhere = np.ones(chunk.size, dtype=bool)
         if source.channel in self._options.units:
@@ -132,7 +133,7 @@ class Quantities:
             stated += [(unit, units.rows == place) for place, unit in enumerate(units.texts) if unit]
         return stated + ([(source.unit, everywhere)] if source.unit else [])
 
-    def _apply(self, source: Source, unit: str, told: str, values: Doubles, members: Mask, periods: Doubles) -> None:
+    def _apply(self, source: Source, unit: str, told: str, values: Doubles, members: Bools, periods: Doubles) -> None:
         name, spelled = source.channel, unit_name(unit) or ""
         if spelled not in (known := units_of(name, period_seconds=60)):
             raise DustcastError(

@@ -15,12 +15,12 @@ import numpy as np
 import pyarrow as pa
 
 from dustcast.core.clock import Clock
-from dustcast.core.identity import site_id
-from dustcast.core.units import converter
+from dustcast.core.identity import printable, site_id
+from dustcast.core.units import conversion
 from dustcast.readings.files.identities import Identities
 from dustcast.readings.files.layout import Layout, find_layout
 from dustcast.readings.files.options import ReadOptions
-from dustcast.readings.files.report import Report, TableReport, printable
+from dustcast.readings.files.report import Report, TableReport
 from dustcast.readings.files.roles import NotReadingsError
 from dustcast.readings.files.sources import open_sheets
 from dustcast.readings.files.table import TableReader
@@ -156,7 +156,7 @@ def check_options(options: ReadOptions, fields: Collection[str]) -> None:
     for name, unit in options.units.items():
         if name not in CHANNELS:
             raise DustcastError(f"--unit {name}=: the fields are {', '.join(CHANNELS)}")
-        converter(name, unit, period_seconds=60)
+        conversion(name, unit, period_seconds=60)
     if unknown := options.columns.keys() - set(fields):
         raise DustcastError(f"--column {min(unknown)}=: the fields are {', '.join(fields)}")
 

@@ -11,22 +11,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dustcast.core.identity import site_id
-from dustcast.core.units import converter
+from dustcast.core.units import conversion
 from dustcast.readings.files.headers import bare, compact, measure_of, stated_unit
 from dustcast.readings.files.identities import Identities, leave_out_bad_ids
 from dustcast.readings.files.layout import Layout
-from dustcast.readings.files.numbers import Doubles, NumberReader
+from dustcast.readings.files.numbers import NumberReader
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.reader import check_options, naming
 from dustcast.readings.files.report import TableReport
 from dustcast.readings.files.roles import NotReadingsError, named_columns
-from dustcast.readings.files.rows import Mask, Rows
+from dustcast.readings.files.rows import Rows
 from dustcast.readings.files.sheet import Chunk, Sheet, as_text, distinct
 from dustcast.readings.files.sources import open_sheets
 from dustcast.readings.files.time_columns import find_time
 from dustcast.readings.files.timeline import Timeline, zone_hours
 from dustcast.readings.files.vocabulary import ROLES
 from dustcast.settings.load import Settings
+from dustcast_models.data.arrays import Bools, Doubles
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.readings import TIME
 from dustcast_models.errors import DustcastError
@@ -154,7 +155,7 @@ class _Reader:
                 raise DustcastError(f"nothing was read, because it has {'; '.join(losses)}")
             yield pa.table(columns).filter(rows.kept)
 
-    def _clutter(self, chunk: Chunk) -> Mask:
+    def _clutter(self, chunk: Chunk) -> Bools:
         """Empty rows, repeated headers, and the notes below the last row, which fill only their first cell."""
         filled = {column: _filled(cells) for column, cells in chunk.cells.items()}
         counts = np.sum(list(filled.values()), axis=0)
@@ -193,10 +194,10 @@ class _Reader:
         everywhere = [(stated, rows.kept)] if stated else []
         for unit, members in [*everywhere, *units.items()]:
             for period in np.unique(minutes[members & rows.kept]):
-                scale, offset = converter(channel, unit, period_seconds=60 * period)
+                scale, offset = conversion(channel, unit, period_seconds=60 * period)
                 values = np.where(members & (minutes == period), written * scale + offset, values)
         return values
 
 
-def _filled(cells: pa.Array) -> Mask:
+def _filled(cells: pa.Array) -> Bools:
     return np.asarray(pc.not_equal(pc.utf8_trim_whitespace(as_text(cells)), "").to_numpy(False))

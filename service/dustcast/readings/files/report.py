@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from dustcast.core.clock import iso
+from dustcast.core.identity import printable
 from dustcast_models.data.channels import Kind
 
 _MOST_LISTED = 12
@@ -60,11 +61,6 @@ class Report:
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.tables))
-
-
-def printable(text: str) -> str:
-    """Keeps a file's text from moving the cursor or starting a line of its own."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def _some(names: list[str]) -> str:

@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from dustcast.readings.files.limits import MOST_CELLS
 from dustcast.readings.files.publishers import Publisher
 from dustcast.readings.files.workbook import cell_text
-from dustcast_models.data.arrays import Ints
+from dustcast_models.data.arrays import Bools, Ints
 
 CHUNK_ROWS = 131_072
 _SAMPLE_ROWS = 2000
@@ -93,7 +92,7 @@ class Coded(NamedTuple):
     texts: list[str]
     rows: Ints
 
-    def among(self, wanted: Container[str]) -> NDArray[np.bool_]:
+    def among(self, wanted: Container[str]) -> Bools:
         return np.array([text in wanted for text in self.texts], dtype=bool)[self.rows]
 
     def renamed(self, names: Sequence[str]) -> "Coded":

@@ -9,7 +9,6 @@ from dustcast.core.identity import lane_id, site_id
 from dustcast.readings.files.durations import Durations
 from dustcast.readings.files.headers import compact
 from dustcast.readings.files.identities import Identities, leave_out_bad_ids
-from dustcast.readings.files.numbers import Doubles
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.quantities import Quantities
 from dustcast.readings.files.report import TableReport
@@ -19,6 +18,7 @@ from dustcast.readings.files.time_cells import TimeColumns
 from dustcast.readings.files.time_text import SECOND
 from dustcast.readings.files.timeline import Timeline
 from dustcast.settings.load import Settings
+from dustcast_models.data.arrays import Doubles
 from dustcast_models.data.channels import FIELDS, KINDS, POLLUTANTS, Kind
 from dustcast_models.data.readings import SCHEMAS, TIME, from_floats, merge_repeats
 from dustcast_models.errors import DustcastError

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dustcast.readings.files.headers import compact
-from dustcast.readings.files.numbers import Doubles
 from dustcast.readings.files.sheet import distinct
 from dustcast.readings.files.time_text import DAY, HOUR, MINUTE, SECOND, Parts, day_of, parse_times
 from dustcast.readings.files.zones import offset_of
+from dustcast_models.data.arrays import Doubles
 
 # A date or, beside one, a clock time.
 DOTTED = r"^\s*(\d\d?)\.(\d\d)\.(\d\d)\s*$"

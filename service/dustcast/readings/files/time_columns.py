@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from dustcast.readings.files.headers import compact, role_of, senses, words
 from dustcast.readings.files.layout import Layout
-from dustcast.readings.files.numbers import Doubles
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.roles import NotReadingsError, find_role, named_columns
 from dustcast.readings.files.sheet import Sheet, distinct
@@ -17,6 +16,7 @@ from dustcast.readings.files.time_cells import DOTTED, TimeColumns, bare_numbers
 from dustcast.readings.files.time_text import DAY, HOUR, MINUTE, SECOND, parse_times
 from dustcast.readings.files.vocabulary import STANDARD_TIME, ZONE_HOURS
 from dustcast.readings.files.zones import OFFSET, offset_of, zone_in, zone_name
+from dustcast_models.data.arrays import Doubles
 from dustcast_models.errors import DustcastError
 
 _ZONE_WORDS = {"utc", "local", "standard"}

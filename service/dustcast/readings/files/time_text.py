@@ -11,10 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dustcast.readings.files.numbers import Doubles, doubles
+from dustcast.readings.files.numbers import doubles
 from dustcast.readings.files.options import DateOrder
 from dustcast.readings.files.sheet import as_text
 from dustcast.readings.files.vocabulary import MONTHS
+from dustcast_models.data.arrays import Doubles
 
 SECOND, MINUTE, HOUR, DAY = 10**6, 60 * 10**6, 3600 * 10**6, 86_400 * 10**6
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")

@@ -11,16 +11,16 @@ import pandas as pd
 
 from dustcast.core.times import EARLIEST, MAX_AHEAD_SECONDS
 from dustcast.readings.files.identities import Identities
-from dustcast.readings.files.numbers import Doubles
 from dustcast.readings.files.options import ReadOptions
 from dustcast.readings.files.report import TableReport
-from dustcast.readings.files.rows import Mask, Rows
+from dustcast.readings.files.rows import Rows
 from dustcast.readings.files.sheet import Chunk, Coded, distinct
 from dustcast.readings.files.time_cells import TimeColumns
 from dustcast.readings.files.time_text import DAY, HOUR, MINUTE, ORDERS, SECOND, Parts
 from dustcast.readings.files.vocabulary import PERIOD_ENDING, PERIOD_STARTING, ZONE_HOURS
 from dustcast.readings.files.zones import zone_name
 from dustcast.settings.load import Settings
+from dustcast_models.data.arrays import Bools, Doubles
 from dustcast_models.errors import DustcastError
 
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -177,7 +177,7 @@ class Timeline:
             self._report.note("24:00 is read as the next 00:00; if times end their periods, pass --stamps end")
         return ending and not own
 
-    def _localise(self, rows: Rows, local: Mask, walls: Doubles, sites: Coded, instants: Doubles) -> None:
+    def _localise(self, rows: Rows, local: Bools, walls: Doubles, sites: Coded, instants: Doubles) -> None:
         for zone, members in self._by_zone(rows.chunk, sites, local):
             if zone is None:
                 example = rows.example(members, self._time.columns)
@@ -204,7 +204,7 @@ class Timeline:
             reason = f"at a time that {zone} skips; if the logger ignores summer time, pass a zone such as Etc/GMT-1"
             rows.leave_out(lost, reason, self._time.columns)
 
-    def _by_zone(self, chunk: Chunk, sites: Coded, local: Mask) -> Iterator[tuple[str | None, Mask]]:
+    def _by_zone(self, chunk: Chunk, sites: Coded, local: Bools) -> Iterator[tuple[str | None, Bools]]:
         given = self._time.zone or self._options.timezone
         zones = sites.renamed([given or self._settings.site(site).timezone or "" for site in sites.texts])
         for column in self._time.zone_column:

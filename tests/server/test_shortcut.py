@@ -1,13 +1,15 @@
 """Posts that arrive in one piece skip ASGI, and must be answered exactly as the others are."""
 
 import json
+import math
 import socket
 from http.client import HTTPResponse
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
 
-from dustcast.server.shortcut import _plain_head
+from dustcast.server.shortcut import Gathering, _plain_head
 from tests.support.service import ADMIN_KEY, NOON
 
 
@@ -68,6 +70,24 @@ def test_a_body_that_looks_like_a_request_is_only_a_body(service):
         assert b"100 Continue" in link.recv(100)
         assert reply_to(link, inner)[0] == 400
     assert service.http.get("/v1/sites").json()["sites"] == []
+
+
+def test_only_requests_that_follow_a_pause_and_another_senders_request_are_gathered():
+    loop, gathering, answered = Mock(), Gathering(), []
+
+    async def answer(name):
+        answered.append(name)
+
+    # Each has its time, and that of its connection's last answer.
+    requests = {"alone": (9, 1), "held": (9.002, 1), "eager": (9.003, 9.002), "new": (9.004, math.inf)}
+    for name, (now, idle_since) in (requests | {"held too": (9.005, 8), "alone again": (9.1, 9.02)}).items():
+        loop.time.return_value = now
+        gathering.start(loop, answer(name), idle_since)
+    for (run, steps), _ in loop.call_soon.call_args_list:
+        run(steps)
+    [((_, release), _)] = loop.call_later.call_args_list
+    release()
+    assert answered == ["alone", "eager", "new", "alone again", "held", "held too"]
 
 
 def test_an_idle_connection_is_closed(make_service):

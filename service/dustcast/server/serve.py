@@ -19,7 +19,7 @@ from dustcast.operations.runtime import Runtime
 from dustcast.server.admin_key import usable_admin_key
 from dustcast.server.connections import allow_more_files, favour_requests
 from dustcast.server.settings_review import faults, unknown_variables
-from dustcast.server.shortcut import ShortcutConnection
+from dustcast.server.shortcut import Gathering, ShortcutConnection
 from dustcast.server.tls import renewing_context
 from dustcast.server.worker_processes import WorkerProcesses
 from dustcast.settings.load import TlsSettings
@@ -112,7 +112,7 @@ def listening(
         access_log=False,
         server_header=False,
         proxy_headers=False,  # the app does this itself, where it matters
-        http=cast(Any, partial(ShortcutConnection, limits)),
+        http=cast(Any, partial(ShortcutConnection, limits, Gathering())),
         timeout_keep_alive=limits.idle_seconds,
         ws="none",
         lifespan="on",

@@ -1,5 +1,7 @@
 """Answers a small post of readings on its connection, since ASGI would cost more than storing it does."""
 
+import asyncio
+import math
 from collections.abc import Coroutine
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -17,7 +19,11 @@ from dustcast_models.data.channels import Kind
 
 _START = b"POST /v1/readings/"
 _LONGEST_HEAD = 2048
+_GATHER_SECONDS = 0.008
 _STORED = STATUS_LINE[200] + b"content-type: application/json\r\ncontent-length: %d\r\n"
+
+
+_Answer = Coroutine[Any, None, None]
 
 
 class _Head(NamedTuple):
@@ -57,6 +63,29 @@ def _plain_head(head: bytes) -> _Head | None:
     return _Head(kind, headers, int(headers["content-length"])) if "content-length" in headers else None
 
 
+class Gathering:
+    """Lets a steady trickle of requests share writes, as a flood does by itself. A write costs more than a request."""
+
+    def __init__(self) -> None:
+        self._held: list[_Answer] = []
+        self._last_at = -math.inf
+
+    def start(self, loop: asyncio.AbstractEventLoop, answer: _Answer, idle_since: float) -> None:
+        """Holds up no sender that is alone, nor one that sends its next request as soon as it has an answer."""
+        earlier, self._last_at = self._last_at, loop.time()
+        if self._last_at - earlier < _GATHER_SECONDS and self._last_at - idle_since > 2 * _GATHER_SECONDS:
+            if not self._held:
+                loop.call_later(_GATHER_SECONDS, self._release)
+            self._held.append(answer)
+        else:
+            loop.call_soon(_run, answer)
+
+    def _release(self) -> None:
+        held, self._held = self._held, []
+        for answer in held:
+            _run(answer)
+
+
 class ShortcutConnection(LimitedConnection):
     """The shortcut is for a request that arrives whole, alone, and on an idle connection. Any other goes to uvicorn.
 
@@ -64,11 +93,12 @@ class ShortcutConnection(LimitedConnection):
     a row, which is quicker than with system calls in between to empty the processor's caches.
     """
 
-    def __init__(self, limits: Limits, **arguments: Any) -> None:
+    def __init__(self, limits: Limits, gathering: Gathering, **arguments: Any) -> None:
         super().__init__(limits, **arguments)
         self._ingest = self.config.app if isinstance(self.config.app, IngestMiddleware) else None
         self._answering = self._stopping = False
         self._next = b""
+        self._gathering, self._idle_since = gathering, math.inf
 
     def data_received(self, data: bytes) -> None:
         if self._answering:
@@ -81,7 +111,7 @@ class ShortcutConnection(LimitedConnection):
             if head and head.body_bytes == len(data) - end <= self._ingest.body_bytes:
                 self._answering, self._awaited = True, None
                 self._unset_keepalive_if_required()
-                self.loop.call_soon(_run, self._answer(self._ingest, head, data[end:]))
+                self._gathering.start(self.loop, self._answer(self._ingest, head, data[end:]), self._idle_since)
                 return
         if self._awaited == "idle":
             self._awaited = None
@@ -110,7 +140,8 @@ class ShortcutConnection(LimitedConnection):
         if self.transport.is_closing():
             return
         self.transport.write(head + (b"connection: close\r\n\r\n" if self._stopping else b"\r\n") + reply)
-        self._awaited, self._due = "idle", self.loop.time() + self._limits.idle_seconds
+        self._idle_since = self.loop.time()
+        self._awaited, self._due = "idle", self._idle_since + self._limits.idle_seconds
         if self._stopping:
             self.transport.close()
         elif self._next:
@@ -119,7 +150,7 @@ class ShortcutConnection(LimitedConnection):
             self.data_received(following)
 
 
-def _run(steps: Coroutine[Any, None, None], _awaited: object = None) -> None:
+def _run(steps: _Answer, _awaited: object = None) -> None:
     """Stands in for a task, which would cost as much as the answer. The coroutine may await only futures of its own."""
     try:
         steps.send(None).add_done_callback(partial(_run, steps))

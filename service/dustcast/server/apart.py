@@ -33,7 +33,8 @@ def run_apart(
     deadline = time.monotonic() + seconds
     # The settings hold secrets, so they go through a file with no name, and not the command line.
     with TemporaryFile() as order, TemporaryFile() as reply:
-        pickle.dump((runtime.settings, runtime.clock(), *arguments), order)
+        # A copy has none of what has been worked out from them.
+        pickle.dump((runtime.settings.model_copy(), runtime.clock(), *arguments), order)
         order.seek(0)
         files = order.fileno(), reply.fileno()
         command = ["nice", "-n", _NICENESS, sys.executable, "-m", module, *map(str, files)]

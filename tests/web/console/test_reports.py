@@ -20,6 +20,7 @@ def with_history(make_service):
 
 
 def make_next(service):
+    service.runtime.settings.alike(["a"])  # as a cycle has done in any real worker
     report_process.make_next_report(service.runtime, threading.Event())
     service.runtime.stats.beat("worker", "cpu")
 

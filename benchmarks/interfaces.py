@@ -9,32 +9,34 @@ import pandas as pd
 
 import dustcast
 from benchmarks import cycle
-from benchmarks.country import DISTRICT, sites_of
+from benchmarks.addresses import MONITOR, SITE, Requests
+from benchmarks.country import sites_of
 from dustcast.core.render.tables import Table, print_table
 from dustcast_models.data.grid import DAY
 from dustcast_models.simulation import District
-from tests.support.service import ADMIN_KEY, NOON
+from tests.support.deployment import dustcast as run_command
+from tests.support.service import NOON
 
-SITE, TRUCK = "load-0", "truck-0"
 WATERED_SITES = 20
-QUERIES = {"/v1/export/{table}": f"site={SITE}", "/v1/sites/{site}/series": f"from={NOON - 14 * DAY}"}
-PAGES = (
-    "/",
-    *(f"/console/{page}" for page in ("alerts", "trucks", f"truck?id={TRUCK}", "activity", "reports", "setup")),
-    *(f"/console/site{part}?id={SITE}" for part in ("", "/weather", "/arrivals", "/explanation")),
-    f"/console/site/past?id={SITE}&first=2026-02-15&last=2026-02-28",
-)
 COMMANDS = (
     "--help",
+    "--version",
     "keys list",
     "models list",
     "sites list",
     f"sites show {SITE}",
     "webhooks failed",
+    "hj212 unknown",
+    f"hj212 adopt {MONITOR} --site {SITE} --password 123456",
+    f"hj212 release {MONITOR}",
+    f"passes log {SITE} --at 2026-02-28T09:30Z",
+    "export passes --out passes.csv",
+    "import --weather-forecasts weather.csv",
     "config check",
     f"export buckets --site {SITE} --out site.csv",
     "export buckets --out all.parquet",
     "report --month 2026-02 --out report.html",
+    "report --month 2026-02 --out report.xlsx",
     "effect",
     "check",
     "replay air.csv --no-curves --model recent-pattern",
@@ -42,74 +44,62 @@ COMMANDS = (
     "train",
     "backup backup.zip",
     "sites import sites.csv",
+    f"sites unset {SITE} name",
 )
 
 
 def write_files(folder, count, days):
-    """A log of one pass a day at some sites, a table of all sites, and three weeks of four sites' readings."""
+    """A log of one pass a day at some sites, a table of all sites, and three weeks of four sites' air and weather."""
     sites = sites_of(count)
     times = pd.to_datetime(range(NOON - days * DAY + 3600, NOON, DAY), unit="s", utc=True)
     log = pd.MultiIndex.from_product([sites[:WATERED_SITES], times], names=["site", "time"])
     log.to_frame().to_csv(folder / "log.csv", index=False)
     pd.DataFrame({"site": sites, "name": [f"Road {site}" for site in sites]}).to_csv(folder / "sites.csv", index=False)
-    air = District(4, haze=2).readings(NOON - 21 * DAY, NOON, every=900)["air"]
-    air.to_pandas().to_csv(folder / "air.csv", index=False)
-
-
-def requests_of(api):
-    def send(method, url, **options):
-        reply = api.http.request(method, url, **options)
-        assert reply.status_code < 500, reply.text
-        if not reply.is_success:
-            print(f"{method} {url} was answered with {reply.status_code}")
-
-    token = re.findall(r'name="token" value="(\w+)"', api.http.get("/console/sign-in").text)[0]
-    api.http.post("/console/sign-in", data={"key": ADMIN_KEY, "token": token})
-    names = {"site": SITE, "truck": TRUCK, "table": "buckets", "alert_id": api.alerts()[0]["id"]}
-    names["pass_id"] = api.http.get("/v1/passes").json()["passes"][0]["id"]
-    paths = [path for path, methods in api.http.get("/openapi.json").json()["paths"].items() if "get" in methods]
-    paths = [path for path in paths if not path.startswith(("/sensors", "/v1/positions"))]
-    urls = {path: f"{path.format(**names)}?{QUERIES.get(path, '')}" for path in paths} | {page: page for page in PAGES}
-    weather = [{"issued_at": NOON, "time": NOON + 3600 * hour, "temperature": 20} for hour in range(48)]
-    position = dict(zip(("latitude", "longitude"), DISTRICT.positions[DISTRICT.sites[0]], strict=True))
-    posts = {"/v1/weather": weather, f"/v1/trucks/{TRUCK}/positions": position}
-    gets = {f"GET {name}": partial(send, "GET", url) for name, url in urls.items()}
-    return gets | {f"POST {url}": partial(send, "POST", url, json=body) for url, body in posts.items()}
+    district, weeks = District(4, haze=2), (NOON - 21 * DAY, NOON)
+    district.readings(*weeks, every=900)["air"].to_pandas().to_csv(folder / "air.csv", index=False)
+    district.weather_forecasts(*weeks).to_pandas().to_csv(folder / "weather.csv", index=False)
 
 
 def functions_of(folder):
     air, model = dustcast.read(folder / "air.csv"), dustcast.Forecaster("recent-pattern")
+    passes = air.loc[air["time"].dt.strftime("%H:%M") == "03:00", ["site", "time"]]
     return {
         "Python: read": partial(dustcast.read, folder / "air.csv"),
         "Python: fit and predict": lambda: model.fit(air).predict(air),
         "Python: backtest": partial(dustcast.backtest, air, "2026-02-22", model="recent-pattern"),
+        "Python: replay": partial(dustcast.replay, air, model="recent-pattern"),
+        "Python: effect": partial(dustcast.effect, air, passes),
     }
 
 
 def time_interfaces(api, count, days, skip):
-    """A request is timed thrice. Its first time, with cold caches, is printed too."""
+    """A request that only reads is timed thrice. Its first time, with cold caches, is printed too."""
     seconds = {}
 
-    def timed(actions, runs):
-        for name, action in actions.items():
-            if skip and re.search(skip, name):
-                continue
-            times = []
-            for _ in range(runs):
-                began = time.perf_counter()
-                action()
-                times.append(time.perf_counter() - began)
-            seconds[name] = statistics.median(times)
-            print(f"{name}: {seconds[name]:.3f} s, at first {times[0]:.3f} s", flush=True)
+    def timed(name, action, runs):
+        if skip and re.search(skip, name):
+            return None
+        times = []
+        for _ in range(runs):
+            began, result = time.perf_counter(), action()
+            times.append(time.perf_counter() - began)
+        seconds[name] = statistics.median(times)
+        print(f"{name}: {seconds[name]:.3f} s, at first {times[0]:.3f} s", flush=True)
+        return result
 
-    def commands(*lines):
-        return {f"dustcast {line}": partial(api.run, *line.split()) for line in lines}
+    def command(line):
+        timed(f"dustcast {line}", partial(api.run, *line.split()), 1)
 
     write_files(api.folder, count, days)
-    timed(commands("passes import log.csv"), 1)
-    timed(requests_of(api), 3)
-    timed(commands(*COMMANDS), 1)
-    timed(functions_of(api.folder), 3)
+    command("passes import log.csv")
+    Requests(api, timed).send_all()
+    for line in COMMANDS:
+        command(line)
+    if (api.folder / "backup.zip").exists():
+        restore = partial(run_command, "restore", "backup.zip", "--data-dir", "restored", cwd=api.folder, check=True)
+        timed("dustcast restore backup.zip", restore, 1)
+    for name, function in functions_of(api.folder).items():
+        timed(name, function, 3)
     return seconds
 
 

@@ -65,7 +65,7 @@ def export(
     """With no `sites`, of every site. The first part is read at once, so that most failures precede any output."""
     if start is not None and end is not None and start > end:
         raise DustcastError("`from` is after `to`")
-    known = runtime.history.latest()
+    known = runtime.history.latest(list(by_shard(sites))) if sites else runtime.history.latest()
     for site in sorted(set(sites) - known.keys() - runtime.settings.sites.keys()):
         # Passes are also made where nothing is measured.
         if what != "passes" or not runtime.passes.page(PassFilter([site]), 1):

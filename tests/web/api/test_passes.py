@@ -155,3 +155,14 @@ def test_bad_positions_are_named_and_a_device_is_not_made_to_repeat_them(fleet):
     assert http.post("/v1/positions/osmand", json={"device_id": "one", "location": {}}).json()["accepted"] == 0
     assert "tracker" in http.get("/v1/positions/osmand", params={"id": "9", "lat": 1, "lon": 1}).json()["detail"]
     assert http.post("/v1/positions/traccar", json=[]).status_code == 422
+
+
+def test_a_site_that_is_set_up_and_has_no_sensor_takes_a_job_a_logged_pass_and_a_silence(make_service):
+    service = make_service(sites={"lane": {}})
+    for site, statuses in {"lane": [201, 201, 200], "nowhere": [404] * 3}.items():
+        replies = [
+            service.http.post(f"/v1/sites/{site}/jobs", json={"reason": "soil"}),
+            service.http.post(f"/v1/sites/{site}/passes", json={"at": service.clock() - 600}),
+            service.http.put(f"/v1/sites/{site}/silence", json={"reason": "works", "minutes": 5}),
+        ]
+        assert [reply.status_code for reply in replies] == statuses

@@ -127,7 +127,7 @@ def recent_rejections(runtime: Runtime, limit: int) -> list[RecentRejection]:
 
 
 def exclusions_of(runtime: Runtime, site: str) -> list[NumberedExclusion]:
-    own, edit = runtime.settings.site(site), runtime.site_edits.load().sites.get(site, SiteEdit())
+    own, edit = runtime.settings.site(site), runtime.site_edits.current().sites.get(site, SiteEdit())
     configured = [(None, each) for each in own.exclusions if each not in edit.exclusions.values()]
     found = []
     for number, each in (*configured, *edit.exclusions.items()):

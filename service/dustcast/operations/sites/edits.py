@@ -17,7 +17,7 @@ from dustcast.core.identity import BadValue, site_id
 from dustcast.core.words import say
 from dustcast.operations.cycle import decide_again
 from dustcast.operations.runtime import Runtime
-from dustcast.operations.sites.lookup import exists, require_site
+from dustcast.operations.sites.lookup import exists, require_place, require_site
 from dustcast.operations.sites.moving import end_alerts, holding_data, move
 from dustcast.planning.alert import Alert
 from dustcast.planning.history import READINGS_EXCLUDED, SITE_RETIRED
@@ -110,7 +110,7 @@ def set_retired(runtime: Runtime, site: str, retired: bool, by: str) -> None:
 
 def set_maintenance(runtime: Runtime, site: str, maintenance: bool, by: str, seen: int | None = None) -> None:
     with editing(runtime, by) as edits:
-        site = site if site in runtime.settings.sites and site not in edits.renamed else require_site(runtime, site)
+        site = require_place(runtime, site)
         check_unedited(edits, site, ("maintenance_started", "maintenance_ended"), seen)
         if maintenance != runtime.settings.site(site).maintenance:
             edits.note(runtime.clock(), by, "maintenance_started" if maintenance else "maintenance_ended", site)

@@ -23,3 +23,9 @@ def require_site(runtime: Runtime, site: str) -> str:
     if known_as := runtime.settings.aliases().get(spelling):
         raise NotFound(say("that is another name of the site {site}", site=repr(known_as)))
     raise NotFound(say("there is no site with that id; a site is created by its first reading"))
+
+
+def require_place(runtime: Runtime, site: str) -> str:
+    """For what needs no readings: a site may be set up before its first, or have rounds and no sensor."""
+    own = runtime.settings.sites.get(site)
+    return site if own and not own.retired else require_site(runtime, site)

@@ -10,7 +10,7 @@ from dustcast.planning.alert import Action, Alert, AlertKind, State
 from dustcast.planning.requests import Assignment, Dismissal, Hush, Job, Note, Override
 from dustcast.planning.state import Silence
 from dustcast.store.alert_archive import AlertFilter, place_of
-from dustcast.web.api.context import After, Instant, KnownSite, Operator, Reader, bounds, following
+from dustcast.web.api.context import After, Instant, KnownPlace, Operator, Reader, bounds, following
 from dustcast.web.api.sites import NO_SITE
 from dustcast.web.context import Running
 from dustcast.web.errors import problems
@@ -100,19 +100,19 @@ def override(access: Operator, runtime: Running, alert_id: str, order: Override)
     status_code=201,
     responses=NO_SITE | problems({409: "The site has too many jobs, or is under maintenance."}),
 )
-def make_job(access: Operator, runtime: Running, site: KnownSite, order: Job) -> Alert:
+def make_job(access: Operator, runtime: Running, site: KnownPlace, order: Job) -> Alert:
     """No weather or no-spray hours hold it."""
     return alerts.make_job(runtime, site, order, access.name)
 
 
 @router.put("/sites/{site:path}/silence", summary="Send no messages about a site for a time", responses=NO_SITE)
-def silence(access: Operator, runtime: Running, site: KnownSite, order: Hush) -> Silence:
+def silence(access: Operator, runtime: Running, site: KnownPlace, order: Hush) -> Silence:
     """Alerts are still kept and listed. Recalls still go out, and what is still open is sent when the silence ends."""
     return alerts.silence(runtime, site, order, access.name)
 
 
 @router.delete("/sites/{site:path}/silence", summary="End a silence early", status_code=204, responses=NO_SITE)
-def end_silence(access: Operator, runtime: Running, site: KnownSite) -> None:
+def end_silence(access: Operator, runtime: Running, site: KnownPlace) -> None:
     alerts.end_silence(runtime, site, access.name)
 
 

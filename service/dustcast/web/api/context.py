@@ -14,7 +14,7 @@ from dustcast.core.errors import Forbidden, Invalid
 from dustcast.core.identity import BadValue
 from dustcast.core.times import bound_in, parse_moment
 from dustcast.operations.runtime import Runtime
-from dustcast.operations.sites.lookup import require_site
+from dustcast.operations.sites.lookup import require_place, require_site
 from dustcast.settings.zones import zone_of
 from dustcast.store.alert_archive import Cursor
 from dustcast.store.keys import Access, Role, digest_of
@@ -55,14 +55,21 @@ Driver = Annotated[Access, Depends(needs("operator", "truck"))]
 Admin = Annotated[Access, Depends(needs("admin"))]
 
 
-def _readable_site(
-    _access: Reader, runtime: Running, site: Annotated[str, Path(description="The site's id, URL-encoded.")]
-) -> str:
+SiteInPath = Annotated[str, Path(description="The site's id, URL-encoded.")]
+"""For paths with `{site:path}`, since an id may hold a slash."""
+
+
+def _site(_access: Reader, runtime: Running, site: SiteInPath) -> str:
     return require_site(runtime, site)
 
 
-KnownSite = Annotated[str, Depends(_readable_site)]
-"""For paths with `{site:path}`, since an id may hold a slash. It checks for a reading key first."""
+def _place(_access: Reader, runtime: Running, site: SiteInPath) -> str:
+    return require_place(runtime, site)
+
+
+# Both check for a reading key first. A place need not have sent a reading.
+KnownSite = Annotated[str, Depends(_site)]
+KnownPlace = Annotated[str, Depends(_place)]
 
 
 def _instant(value: object) -> datetime:

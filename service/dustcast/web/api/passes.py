@@ -9,7 +9,7 @@ from dustcast.operations import passes
 from dustcast.planning.passes import Pass, PassState
 from dustcast.planning.requests import Completion, Failure, LoggedPass, Note, TruckChoice
 from dustcast.store.pass_archive import PassFilter, place_of
-from dustcast.web.api.context import After, Driver, Instant, KnownSite, Operator, Viewer, bounds, following
+from dustcast.web.api.context import After, Driver, Instant, KnownPlace, Operator, Viewer, bounds, following
 from dustcast.web.api.sites import NO_SITE
 from dustcast.web.context import Running
 from dustcast.web.errors import problems
@@ -82,6 +82,6 @@ def assign(access: Operator, runtime: Running, pass_id: str, order: TruckChoice)
 
 
 @router.post("/sites/{site:path}/passes", summary="Log a pass after the fact", status_code=201, responses=NO_SITE)
-def log_pass(access: Operator, runtime: Running, site: KnownSite, order: LoggedPass) -> Pass:
+def log_pass(access: Operator, runtime: Running, site: KnownPlace, order: LoggedPass) -> Pass:
     """The same site, time and truck are one pass, however often they are sent."""
     return passes.log_past(runtime, site, order, access.name)

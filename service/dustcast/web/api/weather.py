@@ -12,7 +12,7 @@ from dustcast.readings.bodies import expand
 from dustcast.readings.faults import Receipt
 from dustcast.readings.parsing import MAX_BATCH, parse_json
 from dustcast.store.keys import Access
-from dustcast.web.api.context import KnownSite, needs
+from dustcast.web.api.context import KnownPlace, needs
 from dustcast.web.api.readings import channel_schema
 from dustcast.web.api.sites import NO_SITE
 from dustcast.web.context import Running
@@ -73,5 +73,5 @@ async def post_weather(
 
 
 @router.get("/v1/sites/{site:path}/weather", summary="The weather forecast that serves a site", responses=NO_SITE)
-def get_site_weather(site: KnownSite, runtime: Running) -> SiteWeather:
+def get_site_weather(site: KnownPlace, runtime: Running) -> SiteWeather:
     return weather_of(runtime, site)

@@ -5,14 +5,14 @@ from fastapi import APIRouter
 from dustcast.web.console import (
     actions,
     activity,
+    alert_queue,
     drive,
-    pages,
+    overview,
     report_pages,
     setup,
     sign_in,
     site_page,
     site_past,
-    site_weather,
     truck_actions,
     truck_link,
     truck_pages,
@@ -22,7 +22,7 @@ from dustcast.web.console.guard import ConsoleRoute
 
 router = APIRouter(route_class=ConsoleRoute)
 router.add_api_route("/console/static/{name}", asset)
-for part in (sign_in, pages, site_page, site_past, site_weather, actions, truck_link, drive):
+for part in (sign_in, overview, alert_queue, site_page, site_past, actions, truck_link, drive):
     router.include_router(part.router)
 for part in (truck_pages, truck_actions, activity, report_pages, setup):
     router.include_router(part.router)

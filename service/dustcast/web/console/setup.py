@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 from zoneinfo import available_timezones
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -17,6 +17,7 @@ from dustcast.operations.sites import monitors
 from dustcast.operations.sites.configure import configure
 from dustcast.planning.requests import Name
 from dustcast.settings.devices import SiteId
+from dustcast.settings.dispatch import Equipment
 from dustcast.settings.edits import EditEntry
 from dustcast.settings.fleet import Truck, WaterPoint
 from dustcast.settings.position import Position
@@ -32,7 +33,6 @@ router = APIRouter(prefix="/console/setup", route_class=ConsoleRoute)
 Existing = Annotated[str | None, Query(alias="id")]
 _POSITION = ("latitude", "longitude", "datum")
 _POLLUTANTS = ("pm25", "pm10", "tsp")
-_EQUIPMENT = ("water_truck", "mist_cannon")
 _ZONES = sorted(name for name in available_timezones() if "/" in name and not name.startswith("Etc/"))
 
 
@@ -110,7 +110,7 @@ def save_site(asking: Admin, fields: Fields, site: Existing = None) -> Response:
 def truck_form(asking: Admin, truck: Existing = None) -> Response:
     own = None if truck is None else _trucks(asking.runtime).get(truck)
     if truck is not None and own is None:
-        raise NotFound(say("{truck} is not in the fleet; it may have been removed", truck=truck))
+        raise NotFound(say("the truck {truck} is not in the fleet; it may have been removed", truck=truck))
     depots = fleet_edits.edited_fleet(asking.runtime).depots
     return page(asking, "setup_truck.html", truck=truck, own=own, depots=depots)
 
@@ -213,7 +213,7 @@ def _differing(wanted: Mapping[str, Any], present: Mapping[str, Any]) -> dict[st
 
 def _equipment(fields: Mapping[str, str], present: tuple[str, ...]) -> list[str]:
     """The ticked kinds, in the order of choice that they already have."""
-    return [kind for kind in dict.fromkeys((*present, *_EQUIPMENT)) if kind in fields]
+    return [kind for kind in dict.fromkeys((*present, *get_args(Equipment))) if kind in fields]
 
 
 def _parts(text: str) -> list[str]:

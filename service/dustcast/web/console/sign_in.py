@@ -26,7 +26,7 @@ def sign_in(request: Request, runtime: Running, fields: Fields) -> Response:
     if access is None:
         return _form(request, wanted, 401, say("That key is not known, or has been revoked."))
     if not access.may("read"):
-        return _form(request, wanted, 403, say("That is a gateway key, which can only send readings."))
+        return _form(request, wanted, 403, say("A gateway's, a truck's or a tracker's key cannot sign in."))
     sessions = runtime.sessions
     sessions.end(request.cookies[SESSION_COOKIE])
     response = RedirectResponse(local_page(wanted), 303)

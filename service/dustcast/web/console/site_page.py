@@ -19,9 +19,10 @@ from dustcast.operations.models import site_model
 from dustcast.operations.runtime import Runtime
 from dustcast.operations.sites.air_quality import site_aqi
 from dustcast.operations.sites.diagnostics import diagnose
-from dustcast.operations.sites.lookup import require_site
+from dustcast.operations.sites.lookup import require_place
 from dustcast.operations.sites.past import Days
-from dustcast.planning.freshness import is_usable, status_of
+from dustcast.operations.weather import weather_of
+from dustcast.planning.freshness import heard_at, is_usable, status_of
 from dustcast.store.alert_archive import AlertFilter
 from dustcast.web.console.frame import chosen_standard, page
 from dustcast.web.console.guard import ConsoleRoute
@@ -37,11 +38,11 @@ from dustcast_models.data.panel import Panel
 router = APIRouter(route_class=ConsoleRoute)
 
 _SHOWN_STEPS = {15: 96, 60: 48, 1440: 28}
+_WEATHER_HOURS = 14
 
 
 def _known(asking: SignedIn, site: Annotated[str, Query(alias="id")]) -> str:
-    """A site may be configured before its first reading, or have rounds and no sensor."""
-    return site if site in asking.runtime.settings.sites else require_site(asking.runtime, site)
+    return require_place(asking.runtime, site)
 
 
 Site = Annotated[str, Depends(_known)]
@@ -72,7 +73,7 @@ def site_page(
     if shown and not days:
         passes = passes_at(runtime, site, int(grid.start(stop - steps)), None)
         chart = PollutantChart(shown, timeline, settings, [*state.alerts, *ended], passes).live(forecast, now)
-    heard = latest.get("air", latest.get("traffic"))
+    heard = heard_at(latest) if latest else None
     return page(
         asking,
         "site.html",
@@ -127,6 +128,12 @@ def arrivals(asking: SignedIn, site: Site) -> Response:
     runtime, settings = asking.runtime, asking.runtime.settings.site(site)
     values = {"now": asking.now, "timezone": settings.grid.timezone, "patience": settings.stale_after_seconds}
     return render("arrivals.html", found=diagnose(runtime, site), **values)
+
+
+@router.get("/console/site/weather")
+def weather(asking: SignedIn, site: Site) -> Response:
+    hours, rules = weather_of(asking.runtime, site).hours[:_WEATHER_HOURS], asking.runtime.settings.site(site)
+    return render("weather.html", hours=hours, rules=rules, now=asking.now, timezone=rules.grid.timezone)
 
 
 def period_address(site: str, days: Days | None, action: str = "", **choices: object) -> str:

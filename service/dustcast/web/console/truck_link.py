@@ -1,10 +1,9 @@
 """The page on which a dispatcher makes, shows and revokes a truck's link."""
 
-from typing import Annotated
 from urllib.parse import urlsplit
 
 import segno
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 from markupsafe import Markup
 
 from dustcast.core.words import say
@@ -13,14 +12,13 @@ from dustcast.web.console.forms import done
 from dustcast.web.console.frame import page
 from dustcast.web.console.guard import ConsoleRoute
 from dustcast.web.console.page_request import Acting, Fields
+from dustcast.web.console.truck_actions import TruckId
 
 router = APIRouter(route_class=ConsoleRoute, prefix="/console/truck")
 
-Truck = Annotated[str, Query(alias="id")]
-
 
 @router.get("/link")
-def show(asking: Acting, truck: Truck) -> Response:
+def show(asking: Acting, truck: TruckId) -> Response:
     link = links.console_link(asking.runtime, truck, str(asking.request.base_url))
     return page(
         asking,
@@ -34,12 +32,12 @@ def show(asking: Acting, truck: Truck) -> Response:
 
 
 @router.post("/link")
-def make(asking: Acting, _fields: Fields, truck: Truck) -> Response:
+def make(asking: Acting, _fields: Fields, truck: TruckId) -> Response:
     links.console_link(asking.runtime, truck, str(asking.request.base_url), make=True)
     return done(asking, say("The link is ready."))
 
 
 @router.post("/revoke-links")
-def revoke(asking: Acting, _fields: Fields, truck: Truck) -> Response:
+def revoke(asking: Acting, _fields: Fields, truck: TruckId) -> Response:
     links.revoke(asking.runtime, truck)
     return done(asking, say("The links of {truck} are revoked.", truck=truck))

@@ -38,7 +38,7 @@ def trucks(asking: SignedIn, number: PageNumber = 1) -> Response:
 def truck(asking: SignedIn, name: TruckId) -> Response:
     runtime = asking.runtime
     if runtime.settings.fleet is None or name not in runtime.settings.fleet.trucks:
-        raise NotFound(say("{truck} is not in the fleet; it may have been removed", truck=name))
+        raise NotFound(say("the truck {truck} is not in the fleet; it may have been removed", truck=name))
     plan = routes_of(runtime, name)
     [line] = truck_lines(runtime, plan, runtime.passes.recent(lambda line: line.truck == name), asking.now, name)
     return page(

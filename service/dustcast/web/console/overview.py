@@ -1,16 +1,13 @@
-"""The overview and the alert queue."""
+"""The first page: what needs doing, the plan view and every site."""
 
 from collections import Counter
 from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from dustcast.operations import alerts
 from dustcast.operations.sites.air_quality import highest_aqi
 from dustcast.operations.sites.monitors import refused_monitors
-from dustcast.store.alert_archive import AlertFilter, place_of
 from dustcast.web.console.board import Board, air_quality, marked_sites
-from dustcast.web.console.deeds import Deed
 from dustcast.web.console.fleet_board import truck_lines
 from dustcast.web.console.frame import chosen_standard, page
 from dustcast.web.console.guard import ConsoleRoute
@@ -18,13 +15,12 @@ from dustcast.web.console.page_request import SignedIn
 from dustcast.web.console.paging import PageNumber, matches, paged
 from dustcast.web.console.pass_marks import recalled, trouble_of
 from dustcast.web.console.plan_view import plan_view
-from dustcast.web.console.rendering import render
 from dustcast.web.console.sparklines import sparkline
-from dustcast.web.console.tasks import STAGES, Stage, Task, tasks_of
+from dustcast.web.console.tasks import tasks_of
 
 router = APIRouter(route_class=ConsoleRoute)
 
-_FIRST_TASKS, _RESOLVED_AT_ONCE = 4, 200
+_FIRST_TASKS = 4
 
 
 @router.get("/")
@@ -72,40 +68,3 @@ def overview(
         indices=air_quality(rows, standard),
         highest=highest_aqi(runtime, standard),
     )
-
-
-@router.get("/console/alerts")
-def queue(
-    asking: SignedIn, stage: Stage | None = None, find: str = "", number: PageNumber = 1, before: str | None = None
-) -> Response:
-    """`before` is the resolved alert to go on from."""
-    runtime, older = asking.runtime, None
-    current = tasks_of(runtime.states.read().values(), runtime.settings)
-    tasks = [task for task in current if task.stage == stage or (stage is None and task.stage != "dismissed")]
-    if stage == "resolved":
-        after = place_of(alerts.find(runtime, before)) if before else None
-        ended = runtime.alerts.page(AlertFilter(state="resolved"), _RESOLVED_AT_ONCE, after)
-        dismissed = {task.alert.id: task for task in current}
-        tasks = [dismissed.get(alert.id) or Task(alert, "resolved") for alert in ended]
-        older = ended[-1].id if len(ended) == _RESOLVED_AT_ONCE else None
-    return page(
-        asking,
-        "alerts.html",
-        listed=paged([task for task in tasks if matches(find, runtime.settings, task.alert.site)], number),
-        stage=stage,
-        stages=Counter(task.stage for task in current),
-        labels=STAGES,
-        find=find,
-        before=before,
-        older=older,
-    )
-
-
-@router.get("/console/alerts/{alert_id}/history")
-def history(asking: SignedIn, alert_id: str) -> Response:
-    """All of it: an alert itself carries only its latest lines."""
-    found = alerts.find(asking.runtime, alert_id)
-    parts = asking.runtime.alerts.between(found.opened_at.timestamp(), sites=[found.site])
-    whole = next((alert for alert in parts if alert.id == alert_id), found)
-    deeds = [Deed(line, alert=whole) for line in reversed(whole.history)]
-    return render("history.html", deeds=deeds, now=asking.now, timezone=whole.timezone)

@@ -1,6 +1,7 @@
 """A whole scheduled cycle at the nominal rates, for simulated districts: python -m benchmarks.cycle"""
 
 import argparse
+import math
 import re
 import statistics
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from benchmarks.country import QUARTER, config_of, copy_data, post_quarter, sites_of
 from benchmarks.load import as_json, finish_load, sample_readings, start_load
+from benchmarks.nhits import nhits
 from dustcast.core.render.tables import Table, print_table
 from dustcast.server.worker_processes import workers_for
 from tests.support.node import ShiftedClock, node
@@ -25,6 +27,7 @@ class Cycles:
     """Memory is the sum of the peaks of the API, the workers and Redis. `filling_mb` is that of the first cycle."""
 
     seconds: float
+    times_nhits: float
     ingest_p99_ms: float
     alerts: int
     redis_kb_a_site: float
@@ -43,29 +46,32 @@ def peak_mb(*processes):
     return sum(peaks)
 
 
-def measure(count, rounds=3, days=16, trucks=0, cache=None, then=None):
-    """`then` is given the running service, for other measurements."""
+def measure(count, rounds=3, days=16, trucks=0, cache=None, nhits_python=None, then=None):
+    """`then` is given the running service, for other measurements. NHITS is timed on each side of every cycle."""
     sites = sites_of(count)
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         folder = Path(scratch)
         copy_data(cache or folder / "cache", count, days, folder / "data")
         clock = ShiftedClock(folder / "offset")
         clock.set(NOON + QUARTER)
-        redis = stack.enter_context(RedisServer(folder / "redis", "--auto-aof-rewrite-min-size", "256mb"))
-        stats, config = runtime_for(folder / "data", redis.url, clock).stats, config_of(sites, trucks)
-        api = node("api", folder, config, clock, redis.url)
-        workers = [node("worker", folder, config, clock, redis.url, f"worker-{n}") for n in range(workers_for(count))]
+        time_nhits = stack.enter_context(nhits(nhits_python)) or (lambda: math.nan)
+        # Like the private Redis of `dustcast serve`.
+        options = "--auto-aof-rewrite-min-size", "256mb", "--unixsocket", folder / "socket"
+        redis, redis_url = stack.enter_context(RedisServer(folder / "redis", *options)), f"unix://{folder}/socket"
+        stats, config = runtime_for(folder / "data", redis_url, clock).stats, config_of(sites, trucks)
+        api = node("api", folder, config, clock, redis_url)
+        workers = [node("worker", folder, config, clock, redis_url, f"worker-{n}") for n in range(workers_for(count))]
         post_quarter(stack.enter_context(api).ready().http, sites, NOON)
         clock.set(NOON + QUARTER + 30)
         for worker in workers:
             stack.enter_context(worker)
         eventually(lambda: stats.get("tidied_hour") and stats.get("cycle_seconds"), 900)
         filling, before = peak_mb(api, *workers, redis), stats.get(("forecasts", "e-tsmixer"))
-        seconds, p99, readings = [], [], sample_readings(min(count, 5000))
+        seconds, ratios, p99, readings = [], [], [], sample_readings(min(count, 5000))
         for start in range(NOON + QUARTER, NOON + (rounds + 1) * QUARTER, QUARTER):
             clock.set(start + QUARTER - 590)
             post_quarter(api.http, sites, start)
-            tick = stats.get("tick")
+            tick, earlier_nhits = stats.get("tick"), time_nhits()
             clock.set(start + QUARTER + 20)
             # The sites' nominal six readings a minute, one a request.
             pause = min(CONNECTIONS * 1000 * 60 // (6 * count), 500)
@@ -76,12 +82,16 @@ def measure(count, rounds=3, days=16, trucks=0, cache=None, then=None):
             seconds.append(stats.get("cycle_seconds"))
             served = finish_load(load)
             p99.append(served.p99_ms)
-            print(f"{count:,} sites: {seconds[-1]:.2f} s, beside {served.answered / served.seconds:,.0f} requests/s")
+            ratios.append(seconds[-1] / statistics.mean([earlier_nhits, time_nhits()]))
+            rate = served.answered / served.seconds
+            print(f"{count:,} sites: {seconds[-1]:.2f} s, {ratios[-1]:.2f}× NHITS, beside {rate:,.0f} requests/s")
         assert stats.get(("forecasts", "e-tsmixer")) - before == count * rounds
         memory = redis.client.info()["used_memory"] / 1000 / count, peak_mb(api, *workers, redis), filling
         series = [line for line in api.http.get("/metrics").text.splitlines() if not line.startswith("#")]
         time.sleep(1)
-        measured = Cycles(statistics.median(seconds), max(p99), len(api.alerts(limit=10_000)), *memory, len(series))
+        measured = Cycles(
+            *map(statistics.median, (seconds, ratios)), max(p99), len(api.alerts(limit=10_000)), *memory, len(series)
+        )
         print(measured, flush=True)
         if then:
             then(api)
@@ -90,7 +100,16 @@ def measure(count, rounds=3, days=16, trucks=0, cache=None, then=None):
 
 def main(sites=(100, 1000, 10_000), **options):
     measured = {count: measure(count, **options) for count in sites}
-    columns = ["Sites", "Cycle, s", "Ingest p99, ms", "Alerts", "Redis, kB a site", "Peak MB", "While filling, MB"]
+    columns = [
+        "Sites",
+        "Cycle, s",
+        "÷ NHITS",
+        "Ingest p99, ms",
+        "Alerts",
+        "Redis, kB a site",
+        "Peak MB",
+        "While filling, MB",
+    ]
     rows = [[count, *vars(each).values()] for count, each in measured.items()]
     print_table(Table([*columns, "Metric series"], rows, "A whole cycle"))
     return measured
@@ -103,6 +122,7 @@ def parser_of(description, sites):
     parser.add_argument("--days", type=int, default=16, help="of history")
     parser.add_argument("--trucks", type=int, default=0)
     parser.add_argument("--cache", type=Path, help="a folder that keeps the simulated history for the next run")
+    parser.add_argument("--nhits-python", help="an interpreter that has neuralforecast, to compare with")
     return parser
 
 

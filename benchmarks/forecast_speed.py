@@ -1,23 +1,22 @@
 """Times forecasts for many sites, and training, beside neuralforecast's NHITS and Chronos-2, on simulated windows.
 
-Usage: python benchmarks/forecast_speed.py [--sites 10000] [--nhits-python PYTHON] [--no-chronos]
+Usage: python -m benchmarks.forecast_speed [--sites 10000] [--nhits-python PYTHON] [--no-chronos]
 
-NHITS runs through forecast_speed_nhits.py, in any interpreter that has neuralforecast. Run nothing else meanwhile.
+NHITS runs in any interpreter that has neuralforecast. Run nothing else meanwhile.
 """
 
 import argparse
-import subprocess
-import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.nhits import nhits
 from dustcast.server.worker_processes import workers_for
 from dustcast_models.data.channels import CHANNELS
 from dustcast_models.data.grid import DAY, Grid
@@ -72,8 +71,9 @@ def forecast_network(model: Forecaster, shards: list[Panel], positions: Position
     forecast(model, [network.around(shard) for shard in shards])
 
 
-def in_workers(model: Forecaster, shards: list[Panel], positions: Positions | None) -> float:
-    """The seconds that the service's number of processes take, with the shares handed between them."""
+@contextmanager
+def in_workers(model: Forecaster, shards: list[Panel], positions: Positions | None) -> Iterator[Callable[[], None]]:
+    """Gives a function that forecasts in as many processes as the service has, with the shares handed between them."""
 
     def work(own: list[Panel], pipe: Connection) -> None:
         while pipe.recv():
@@ -97,10 +97,9 @@ def in_workers(model: Forecaster, shards: list[Panel], positions: Positions | No
         forking.Process(target=work, args=(shards[number::count], theirs), daemon=True).start()
         theirs.close()
         pipes.append(ours)
-    seconds = best_of(5, cycle)
+    yield cycle
     for pipe in pipes:
         pipe.send(False)
-    return seconds
 
 
 def forecast(model: Forecaster | None, panels: list[Panel], spec: Spec = SPEC) -> None:
@@ -121,15 +120,6 @@ def best_of(runs: int, work: Callable[[], object]) -> float:
     return min(seconds)
 
 
-def nhits_seconds(python: str, sites: int) -> float | None:
-    script = Path(__file__).with_name("forecast_speed_nhits.py")
-    peer = subprocess.run([python, script, str(sites)], capture_output=True, text=True, check=False)
-    if peer.returncode:
-        print(f"NHITS was not run: {peer.stderr.strip()[-200:]}")
-        return None
-    return float(peer.stdout.splitlines()[-1])
-
-
 def chronos_seconds() -> float | None:
     """For one site, timed on a sample."""
     spec, sample = Spec(targets=("pm25",)), simulated_panel(CHRONOS_SITES, LOOKBACK[15].targets, 1, 0)
@@ -142,8 +132,7 @@ def chronos_seconds() -> float | None:
     return best_of(2, lambda: forecast(model, [sample], spec)) / CHRONOS_SITES
 
 
-def main(sites: int = 10_000, nhits_python: str = sys.executable, chronos: bool = True) -> float | None:
-    """Prints the figures, and returns the seconds that NHITS took, if it ran."""
+def main(sites: int = 10_000, nhits_python: str | None = None, chronos: bool = True) -> None:
     model, history = create_forecaster("e-tsmixer", SPEC), simulated_panel(16, 60 * 96, 60 * 96, 0)
     placed = {site: position(number) for number, site in enumerate(history.sites)}
     panels = with_neighbours([with_weather(history, range(-60 * 24, 17))], placed, SPEC.targets)
@@ -159,23 +148,27 @@ def main(sites: int = 10_000, nhits_python: str = sys.executable, chronos: bool 
     sites = sum(len(panel.sites) for panel in shards)
     informed = [with_weather(shard, range(-24, 17)) for shard in shards]
     positions = {site: position(n) for n, site in enumerate(site for shard in shards for site in shard.sites)}
-    own, alone = in_workers(model, informed, positions), in_workers(model, shards, None)
+    with nhits(nhits_python, sites) as time_nhits, in_workers(model, informed, positions) as cycle:
+        # By turns, and the best of each, since the machine's speed wanders.
+        turns = [(best_of(2, cycle), time_nhits and time_nhits()) for _ in range(5)]
+    own, theirs = min(ours for ours, _ in turns), [seconds for _, seconds in turns if seconds]
+    with in_workers(model, shards, None) as cycle:
+        alone = best_of(5, cycle)
     print(
         f"e-tsmixer, {sites:,} sites, PM2.5 and PM10, with sensor checks, {workers_for(sites)} processes: {own:.3f} s"
     )
     print(f"e-tsmixer, with no neighbours and no weather forecast: {alone:.3f} s")
     print(f"e-tsmixer, on one thread: {best_of(3, lambda: forecast_network(model, informed, positions)):.3f} s")
     print(f"recent-pattern, on one thread: {best_of(3, lambda: forecast(None, shards)):.3f} s")
-    if nhits := nhits_seconds(nhits_python, sites):
-        print(f"NHITS, 25 covariates, PM2.5 alone: {nhits:.2f} s; e-tsmixer is {nhits / own:.1f}× as fast")
+    if theirs:
+        print(f"NHITS, 25 covariates, PM2.5 alone: {min(theirs):.2f} s; e-tsmixer is {min(theirs) / own:.1f}× as fast")
     if chronos and (each := chronos_seconds()):
         print(f"Chronos-2, PM2.5 alone: {1000 * each:.0f} ms a site; e-tsmixer is {each * sites / own:,.0f}× as fast")
-    return nhits
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sites", type=int, default=10_000)
-    parser.add_argument("--nhits-python", default=sys.executable, help="an interpreter that has neuralforecast")
+    parser.add_argument("--nhits-python", help="an interpreter that has neuralforecast")
     parser.add_argument("--no-chronos", dest="chronos", action="store_false")
     main(**vars(parser.parse_args()))

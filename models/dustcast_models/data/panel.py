@@ -154,7 +154,8 @@ class Panel:
         """Without the other sites."""
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
-    def take(self, rows: Sequence[int] | Ints) -> Self:
-        picked = np.asarray(rows, dtype=np.int64)
-        values = {name: held[picked] for name, held in self.values.items()}
-        return replace(self, sites=tuple(self.sites[row] for row in picked), values=values)
+    def take(self, rows: Sequence[int] | Ints | slice) -> Self:
+        """A slice copies no values."""
+        picked = rows if isinstance(rows, slice) else np.asarray(rows, dtype=np.int64)
+        sites = self.sites[picked] if isinstance(picked, slice) else tuple(self.sites[row] for row in picked.tolist())
+        return replace(self, sites=sites, values={name: held[picked] for name, held in self.values.items()})

@@ -9,6 +9,7 @@ from dustcast_models.data.arrays import Bools, Ints
 from dustcast_models.data.channels import CHANNELS, POLLUTANTS
 from dustcast_models.data.panel import Panel
 from dustcast_models.data.reading_flags import PARTICLES
+from dustcast_models.data.smoothing import TALLIES
 from dustcast_models.health.extremes import extremes, suspects
 from dustcast_models.health.jumps import jumps, off_scale
 from dustcast_models.health.lanes import partial_traffic
@@ -18,6 +19,8 @@ from dustcast_models.health.stuck import stuck, stuck_humidity
 FAULTS = ("stuck", "saturated", "spike")
 
 _WEATHER = ("temperature", "pressure", "wind_speed", "rainfall")
+# Only these need the day before what is read of them.
+JUDGED_BY = frozenset({*POLLUTANTS, *_WEATHER, "humidity", *TALLIES})
 _COUNTS = tuple(name for name, channel in CHANNELS.items() if channel.averaging == "sum")
 # Droplets begin to swell optical readings at about 75% humidity.
 _DRY_AIR, _NEAR_SATURATED = 75, 90

@@ -23,7 +23,8 @@ FRESHENING = "wind:day"
 LIVE_STEPS = 8
 # A faulty sensor that no check has caught moves a mean by no more than this, on the log scale, times its weight.
 _FARTHEST = 1.5
-_ALSO_READ = (*PARTICLES, "marks", "wind_speed", "wind_direction")
+# What a share is made from, beside its targets.
+ALSO_READ = (*PARTICLES, "marks", "wind_speed", "wind_direction")
 _LEVELS_AT_ONCE = 1 << 16
 
 
@@ -40,7 +41,7 @@ def share_of(panel: Panel, targets: Sequence[str], steps: int | None = None) -> 
     steps = panel.length if steps is None else min(steps, panel.length)
     if not hour or not steps:
         return replace(panel.between(0, 0), values={})
-    read = panel.only({*targets, *_ALSO_READ})
+    read = panel.only({*targets, *ALSO_READ})
     # Sensor health judges each bucket by the day before it.
     cleaned = health.clean(read.between(panel.length - steps - 2 * day - 2 * hour, panel.length))
     values: dict[str, Floats] = {}

@@ -37,12 +37,32 @@ class Issued:
 def issue_forecasts(model: Forecaster | None, spec: Spec, panel: Panel, origins: Origins, thresholds: Floats) -> Issued:
     """`panel` is fused but not yet cleaned; `thresholds` is [origins, targets of the spec]."""
     count = len(origins.rows)
-    fields = np.full((len(FORECAST_FIELDS), count, len(spec.targets), len(spec.leads)), np.nan, dtype=np.float32)
-    forecast = Forecast(spec.targets, tuple(spec.leads), *fields)
-    if not count:
-        return Issued(origins, forecast, [])
-    cleaned = health.clean(panel)
+    fields = np.empty((len(FORECAST_FIELDS), count, len(spec.targets), len(spec.leads)), dtype=np.float32)
+    models, failures = np.empty(count, dtype=object), dict[int, str]()
     thresholds = np.where(np.isnan(thresholds), np.inf, thresholds).astype(np.float32)
+    # Cleaning copies the sites' history, so a large panel is taken in parts.
+    firsts = origins.rows // _BATCH * _BATCH
+    for first in np.unique(firsts).tolist():
+        numbers = np.flatnonzero(firsts == first)
+        part, own = (
+            panel.take(slice(first, first + _BATCH)),
+            Origins(origins.rows[numbers] - first, origins.columns[numbers]),
+        )
+        fields[:, numbers], models[numbers], failed = _issue(model, spec, part, own, thresholds[numbers])
+        failures |= {int(numbers[number]): reason for number, reason in failed.items()}
+    if model and failures:
+        reason = next(iter(failures.values()))
+        logger.warning("%s failed for %d of %d forecasts: %s", model.name, len(failures), count, reason)
+    return Issued(origins, Forecast(spec.targets, tuple(spec.leads), *fields), models.tolist(), failures)
+
+
+def _issue(
+    model: Forecaster | None, spec: Spec, panel: Panel, origins: Origins, thresholds: Floats
+) -> tuple[Floats, list[str], dict[int, str]]:
+    """The forecast fields, and the `models` and `failures` of `Issued`."""
+    count = len(origins.rows)
+    fields = np.full((len(FORECAST_FIELDS), count, len(spec.targets), len(spec.leads)), np.nan, dtype=np.float32)
+    cleaned = health.clean(panel)
     failures: dict[int, str] = {}
     by_model = np.zeros((count, len(spec.targets)), dtype=bool)
     if model is not None and model.spec.step_minutes == spec.step_minutes and len(model.spec.leads) >= len(spec.leads):
@@ -51,9 +71,6 @@ def issue_forecasts(model: Forecaster | None, spec: Spec, panel: Panel, origins:
         by_model = _served(fields)
         for number in np.flatnonzero((due & ~by_model).any(axis=1)).tolist():
             failures.setdefault(number, "its forecast was not a finite number")
-        if failures:
-            reason = next(iter(failures.values()))
-            logger.warning("%s failed for %d of %d forecasts: %s", model.name, len(failures), count, reason)
     served, measured = by_model, _measured(spec, panel, origins)
     # A sensor whose whole window is flagged still gets a forecast, from its values as they were measured.
     for source in (cleaned, panel):
@@ -63,7 +80,7 @@ def issue_forecasts(model: Forecaster | None, spec: Spec, panel: Panel, origins:
     own = model.name if model else RecentPattern.name
     names = (RecentPattern.name, own, f"{own}+{RecentPattern.name}")
     kinds = np.where(by_model.any(axis=1), 1 + (served & ~by_model).any(axis=1), 0)
-    return Issued(origins, forecast, [names[kind] for kind in kinds.tolist()], failures)
+    return fields, [names[kind] for kind in kinds.tolist()], failures
 
 
 def _due(model: Forecaster, spec: Spec, panel: Panel, origins: Origins) -> Bools:

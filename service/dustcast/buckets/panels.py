@@ -11,13 +11,11 @@ from dustcast.buckets.history import History
 from dustcast.settings.load import Settings
 from dustcast.store.db import by_shard
 from dustcast.store.windows import Windows, split_by_grid
-from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.fusion import TRAFFIC_COLUMNS, WEATHER_COLUMNS, fuse
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import LOOKBACK, Panel
 from dustcast_models.data.readings import seconds
 
-_AIR_COLUMNS = (*POLLUTANTS, "marks", "wind_speed", "wind_direction")
 _FEEDS = {"traffic_from": TRAFFIC_COLUMNS, "weather_from": WEATHER_COLUMNS}
 
 
@@ -83,9 +81,9 @@ class LivePanels:
     def of(self, shard: int) -> list[Panel]:
         return self._fed(self._windows.read(shard, self.now))
 
-    def air_of(self, shard: int) -> list[Panel]:
-        """The last two days of the pollutants and the wind."""
-        return self._fed(self._windows.read(shard, self.now, long=False, only=_AIR_COLUMNS))
+    def recent(self, shard: int, columns: Collection[str]) -> list[Panel]:
+        """The last two days of some columns."""
+        return self._fed(self._windows.read(shard, self.now, long=False, only=columns))
 
     def without_air(self, sites: tuple[str, ...]) -> Panel:
         """The last day of sites that measure nothing themselves, with what others feed them."""

@@ -19,7 +19,7 @@ from dustcast_models.data.arrays import Ints
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.grid import DAY
 from dustcast_models.data.panel import Panel
-from dustcast_models.modelling.neighbours import LIVE_STEPS, Network, share_of
+from dustcast_models.modelling.neighbours import ALSO_READ, LIVE_STEPS, Network, share_of
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class SurroundedPanels(LivePanels):
     def share(self, shard: int) -> None:
         """Sites under maintenance tell their neighbours nothing."""
         shares = []
-        for panel in self.air_of(shard):
+        for panel in self.recent(shard, {*self.settings.model.targets_for(POLLUTANTS), *ALSO_READ}):
             working = self.settings.alike(panel.sites).each(lambda own: not own.maintenance, bool)
             telling = panel.where((panel.last_measured(POLLUTANTS) >= 0) & working)
             if telling.sites:

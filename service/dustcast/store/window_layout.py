@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from dustcast.settings.load import Settings
+from dustcast_models import health
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.grid import Grid
 from dustcast_models.data.panel import LOOKBACK
@@ -32,6 +33,10 @@ class Layout(BaseModel):
 
     def grids(self) -> dict[Grid, list[str]]:
         return {Grid(int(name.split()[0]), name.split()[1]): sites for name, sites in self.sites.items()}
+
+    def span_to_forecast(self, column: str, grid: Grid, now: float) -> range:
+        kept = kept_span(grid, now, long=column in self.long)
+        return kept if column in health.JUDGED_BY else kept[grid.steps_per_day :]
 
     def suits(self, settings: Settings, generation: int, now: float) -> bool:
         """False if Redis went back to an older state, the clock stepped back, or the settings have changed."""

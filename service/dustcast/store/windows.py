@@ -104,8 +104,9 @@ class Windows:
         return max(generation, layout.generation if layout else 0) + 1
 
     def _panel(self, shard: int, layout: Layout, grid: Grid, now: float, long: bool, only: Collection[str]) -> Panel:
-        sites, whole, recent = layout.sites[grid_name(grid)], *(kept_span(grid, now, long=own) for own in (long, False))
-        spans = {name: whole if name in layout.long else recent for name in layout.columns if name in only}
+        sites, whole = layout.sites[grid_name(grid)], kept_span(grid, now, long=long)
+        names = (name for name in layout.columns if name in only)
+        spans = {name: layout.span_to_forecast(name, grid, now) if long else whole for name in names}
         fields = [field for name, span in spans.items() for field in _fields(grid, name, blocks_of(span))]
         stored, values = self._fetch(shard, fields, len(sites)), {}
         for name, span in spans.items():

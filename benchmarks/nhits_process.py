@@ -1,8 +1,9 @@
-"""Prints the seconds that NHITS takes for the given number of sites. It needs neuralforecast alone."""
+"""For each line of input, prints the seconds that NHITS takes for so many sites. It needs neuralforecast alone."""
 
 import logging
 import sys
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -22,18 +23,18 @@ def frame(sites: int, steps: int) -> pd.DataFrame:
 
 def main() -> None:
     logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
     quiet = {"logger": False, "enable_progress_bar": False, "enable_checkpointing": False, "accelerator": "cpu"}
     # Its speed does not depend on how well it is trained. Large batches are its fastest setting.
     batches = {"valid_batch_size": 1024, "windows_batch_size": 32}
     model = NHITS(HORIZON, WINDOW, hist_exog_list=COVARIATES, loss=MQLoss(level=[80]), max_steps=2, **batches, **quiet)
     forecaster = NeuralForecast([model], freq=1)
     forecaster.fit(frame(8, 4 * WINDOW))
-    windows, runs = frame(int(sys.argv[1]), WINDOW), []
-    for _ in range(3):
+    windows = frame(int(sys.argv[1]), WINDOW)
+    for _ in sys.stdin:
         began = time.perf_counter()
         forecaster.predict(windows)
-        runs.append(time.perf_counter() - began)
-    print(min(runs))
+        print(time.perf_counter() - began, flush=True)
 
 
 if __name__ == "__main__":

@@ -30,9 +30,9 @@ class ShiftedClock:
         draft.replace(self.file)
 
 
-def node(role, folder, config, clock, redis_url, name=None):
+def node(role, folder, config, clock, redis_url, name=None, lease_seconds=leases.LEASE_SECONDS):
     """Its data is in the folder's `data`, which all the nodes share."""
-    command = [sys.executable, "-m", "tests.support.node", role, clock.file]
+    command = [sys.executable, "-m", "tests.support.node", role, clock.file, "--lease-seconds", lease_seconds]
     shared = {"DUSTCAST_REDIS_URL": redis_url, "DUSTCAST_DATA_DIR": str(folder / "data")}
     return Served(folder / (name or role), config, command=command, **shared)
 
@@ -43,10 +43,10 @@ def main():
     parser.add_argument("offset", type=Path)
     parser.add_argument("--config", type=Path)
     parser.add_argument("--port", type=int)
+    parser.add_argument("--lease-seconds", type=int)
     given = parser.parse_args()
     start_logging()
-    # What a killed process held is taken over sooner.
-    leases.LEASE_SECONDS = jobs.LEASE_SECONDS = 4
+    leases.LEASE_SECONDS = jobs.LEASE_SECONDS = given.lease_seconds
     runtime = Runtime(load_settings(given.config), ShiftedClock(given.offset), given.config)
     if given.role == "worker":
         from dustcast.server.worker import work

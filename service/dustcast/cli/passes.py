@@ -57,10 +57,10 @@ def log(
     from dustcast.core.clock import iso, utc
     from dustcast.core.times import parse_option
     from dustcast.operations.passes import log_past
-    from dustcast.operations.sites.lookup import require_site
+    from dustcast.operations.sites.lookup import require_place
     from dustcast.planning.requests import LoggedPass
 
-    site = site if site in runtime.settings.sites else require_site(runtime, site)
+    site = require_place(runtime, site)
     time = parse_option("--at", at, runtime.settings.site(site).grid.timezone)
     with explained("the pass cannot be logged"):
         order = LoggedPass(at=utc(time), truck=truck, litres=litres, by=by, note=note)

@@ -33,7 +33,8 @@ class World:
         self.receiver = stack.enter_context(Receiver())
         self.runtime = runtime_for(folder / "data", self.redis.url, self.clock)
         config = CONFIG + webhook_table(self.receiver)
-        nodes = (node(role, folder, config, self.clock, self.redis.url) for role in ("api", "worker"))
+        # With a short lease, what a killed process held is taken over sooner.
+        nodes = (node(role, folder, config, self.clock, self.redis.url, lease_seconds=4) for role in ("api", "worker"))
         self.api, self.worker = map(stack.enter_context, nodes)
         self.fed_until, self.dusty, self.sent = NOON - 2 * QUARTER, [], defaultdict(int)
         self.folder, self._done = folder, 0

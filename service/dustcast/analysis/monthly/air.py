@@ -84,7 +84,7 @@ class _Slots:
         grid, step = panel.grid, panel.grid.step_seconds
         self.hours, self._buckets = max(step // 3600, 1), max(3600 // step, 1)
         # By its middle, since a site's day need not be that of the month's zone.
-        numbers = np.arange(grid.index(month.start) - 1, grid.index(month.end) + 2)
+        numbers = np.arange(int(grid.index(month.start)) - 1, int(grid.index(month.end)) + 2)
         middles = grid.end(numbers) - step // 2
         first, stop = np.searchsorted(middles, [month.start, month.end])
         self.count = (stop - first) // self._buckets

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -28,11 +29,18 @@ def average(values: np.ndarray) -> float | None:
 
 
 def counts(values: np.ndarray) -> list[int | None]:
-    return [whole(value) for value in values.tolist()]
+    known = np.isfinite(values)
+    return _cells(np.where(known, values, 0).round().astype(np.int64), known)
 
 
 def amounts(values: np.ndarray) -> list[float | None]:
-    return [None if math.isnan(value) else value for value in values.astype(np.float64).round(2).tolist()]
+    return _cells(values.astype(np.float64).round(2), ~np.isnan(values))
+
+
+def _cells(values: np.ndarray, known: np.ndarray) -> list[Any]:
+    cells = values.astype(object)
+    cells[~known] = None
+    return list(cells)
 
 
 def by_site(

@@ -15,6 +15,7 @@ from dustcast.analysis.monthly.standards import Standard
 from dustcast.analysis.monthly.watering_effect import MonthEffect, month_effect
 from dustcast.analysis.monthly.work import Work
 from dustcast.buckets.history_panels import narrow_panel
+from dustcast.core.garbage import reuse_freed_memory
 from dustcast.core.words import say
 from dustcast.operations.runtime import Runtime
 from dustcast.store.db import by_shard
@@ -86,6 +87,7 @@ def gather(
     # Shards go by a hash of the id, so the first sites in this order are a sample, and one that is cheap to read.
     forecast = [site for site in every if latest.get(site, 0) > month.start]
     scored, parts, skill = set(forecast[: settings.report.skill_sites]), list[_Group](), MonthSkill()
+    reuse_freed_memory()
     with one_thread(), ThreadPoolExecutor(_THREADS) as pool:
         effect = pool.submit(month_effect, runtime, month, work, latest.keys())
         for part in pool.map(partial(_read_group, runtime, month, standard, targets, scored), groups):
@@ -93,11 +95,11 @@ def gather(
             if part.scored.sites:
                 _score(skill, runtime, month, targets, work, part.scored)
             progress(say("Reading {month}", month=month.name), len(parts) / len(groups))
-    reporting = [share > 0 for part in parts for share in part.air.complete + part.air.faulty]
-    if not (any(reporting) or worked):
+    reporting = np.concatenate([[], *(part.air.complete + part.air.faulty for part in parts)]) > 0
+    if not (reporting.any() or worked):
         raise DustcastError(say("there are no air-quality readings, alerts or passes in {month}", month=month.name))
     # One that had fallen silent is shown as empty. One that had yet to begin, or has been retired, is not shown.
-    earlier = [share > 0 for part in parts for share in part.before.complete]
+    earlier = np.concatenate([part.before.complete for part in parts]) > 0
     rows = [
         row
         for row, site in enumerate(every)

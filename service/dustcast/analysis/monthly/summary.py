@@ -5,7 +5,7 @@ import numpy as np
 from dustcast.analysis.monthly.air_tables import sample_note
 from dustcast.analysis.monthly.cells import average, label, whole
 from dustcast.analysis.monthly.gather import Findings
-from dustcast.analysis.monthly.work import cubic_metres, kilometres
+from dustcast.analysis.monthly.work import cubic_metres, distances, total_distance
 from dustcast.core.words import formats, say, say_count
 from dustcast.planning.phrases import HOLDS, named
 
@@ -19,9 +19,9 @@ def facts(findings: Findings) -> dict[str, object]:
         found[say("Median response, min")] = whole(work.minutes_to_take_up("exceedance").median())
     if work.on_record:
         found[say("Confirmed passes")] = len(work.confirmed)
-        found[say("Confirmed water, m³")] = cubic_metres(work.confirmed)
+        found[say("Confirmed water, m³")] = cubic_metres(work.confirmed["litres"])
         found[say("Unconfirmed passes")] = len(work.unconfirmed)
-        found[say("Unconfirmed water, m³")] = cubic_metres(work.unconfirmed)
+        found[say("Unconfirmed water, m³")] = cubic_metres(work.unconfirmed["litres"])
     else:
         found[say("Passes")] = say("No record")
     return {name: value for name, value in found.items() if value is not None}
@@ -97,10 +97,10 @@ def _record(findings: Findings) -> list[str]:
             "{count} pass is confirmed, with {water} m³ of water.",
             "{count} passes are confirmed, with {water} m³ of water.",
             len(work.confirmed),
-            water=formats.number(cubic_metres(work.confirmed), 1),
+            water=formats.number(cubic_metres(work.confirmed["litres"]), 1),
         )
     )
-    if distance := kilometres(work.confirmed):
+    if distance := total_distance(distances(work.confirmed).to_numpy()):
         sentences.append(
             say("The routes of confirmed passes come to {distance} km.", distance=formats.number(distance))
         )

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from dustcast.analysis.monthly.month import Month
 from dustcast.operations.runtime import Runtime
@@ -101,15 +103,18 @@ class Work:
         return _minutes(planned["done_at"] - working - planned["due_at"])
 
 
-def cubic_metres(passes: pd.DataFrame) -> float:
-    return float(passes["litres"].sum()) / 1000
+def cubic_metres(litres: ArrayLike) -> float:
+    return float(np.nansum(np.asarray(litres, dtype=float))) / 1000
 
 
-def kilometres(passes: pd.DataFrame) -> float | None:
-    """None if no route had any of them."""
-    if len(passes) and passes["drive_km"].isna().all():
-        return None
-    return float(passes["drive_km"].sum() + passes["onward_km"].sum())
+def distances(passes: pd.DataFrame) -> "pd.Series[float]":
+    """Each one's kilometres, or NaN if it was on no route."""
+    return passes["drive_km"] + passes["onward_km"].fillna(0)
+
+
+def total_distance(kilometres: np.ndarray) -> float | None:
+    """None if no route had any of the passes."""
+    return None if len(kilometres) and np.isnan(kilometres).all() else float(np.nansum(kilometres))
 
 
 def epoch_seconds(times: "pd.Series[pd.Timestamp]") -> "pd.Series[float]":

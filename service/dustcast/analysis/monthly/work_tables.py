@@ -8,7 +8,7 @@ import pandas as pd
 from dustcast.analysis.monthly.air_tables import MOST_PRINTED
 from dustcast.analysis.monthly.cells import amounts, by_site, counts
 from dustcast.analysis.monthly.gather import Findings
-from dustcast.analysis.monthly.work import Work, cubic_metres, kilometres
+from dustcast.analysis.monthly.work import Work, cubic_metres, distances, total_distance
 from dustcast.core.render.tables import Table
 from dustcast.core.words import formats, say, say_count, translatable
 from dustcast.planning.phrases import REASONS
@@ -41,17 +41,20 @@ _PURPOSES = {
 
 
 def truck_table(work: Work) -> Table:
-    def row(name: str, passes: pd.DataFrame) -> list[object]:
-        done, unconfirmed, missed = (passes[passes["state"] == state] for state in ("done", "unconfirmed", "missed"))
-        tracked = int((done["evidence"] == "position").sum())
+    def row(name: str, own: np.ndarray) -> list[object]:
+        done, unconfirmed, missed = (own[states[own] == state] for state in ("done", "unconfirmed", "missed"))
         return [
-            *(name, len(done), tracked, kilometres(done), cubic_metres(done)),
-            *(len(unconfirmed), kilometres(unconfirmed), cubic_metres(unconfirmed), len(missed)),
+            *(name, len(done), int(tracked[done].sum()), total_distance(km[done]), cubic_metres(litres[done])),
+            *(len(unconfirmed), total_distance(km[unconfirmed]), cubic_metres(litres[unconfirmed]), len(missed)),
         ]
 
+    # As arrays, since pandas takes milliseconds for each truck.
     passes = work.passes[work.passes["state"].isin(("done", "unconfirmed", "missed"))]
-    trucks = passes[["truck", "state", "evidence", "litres", "drive_km", "onward_km"]].groupby("truck", dropna=False)
-    rows = [row(truck if isinstance(truck, str) else say("No truck named"), own) for truck, own in trucks]
+    states, tracked = passes["state"].to_numpy(), (passes["evidence"] == "position").to_numpy()
+    km, litres = distances(passes).to_numpy(), passes["litres"].to_numpy()
+    numbers, trucks = pd.factorize(passes["truck"], sort=True, use_na_sentinel=False)
+    names = [truck if isinstance(truck, str) else say("No truck named") for truck in trucks]
+    rows = [row(name, np.flatnonzero(numbers == number)) for number, name in enumerate(names)]
     columns = [say("Truck"), say("Confirmed passes"), say("Of these, by position"), say("Confirmed, km")]
     columns += [say("Confirmed water, m³"), say("Unconfirmed passes"), say("Unconfirmed, km")]
     columns += [say("Unconfirmed water, m³"), say("Missed")]
@@ -68,7 +71,7 @@ def truck_table(work: Work) -> Table:
                 unrouted,
             )
         )
-    rows.append(row(say("All trucks"), passes))
+    rows.append(row(say("All trucks"), np.arange(len(passes))))
     return Table(columns, rows, say("Passes by truck"), formats.sentences(note), len(rows) - 1)
 
 
@@ -156,7 +159,7 @@ def pass_table(findings: Findings) -> Table:
         say("Evidence"): said("evidence", _EVIDENCE),
         say("Purpose"): said("purpose", _PURPOSES),
         say("Water, L"): passes["litres"].astype(object).where(made),
-        say("Distance, km"): (passes["drive_km"] + passes["onward_km"].fillna(0)).where(made),
+        say("Distance, km"): distances(passes).where(made),
         say("Reason"): passes["reason"].map(_causes()),
         say("Id of the pass"): passes["id"],
     }

@@ -20,6 +20,7 @@ from tests.support.servers import RedisServer
 from tests.support.service import NOON, eventually, runtime_for
 
 CONNECTIONS = 32
+USUAL_ANSWER_MS = 8
 
 
 @dataclass
@@ -74,7 +75,7 @@ def measure(count, rounds=3, days=16, trucks=0, cache=None, nhits_python=None, t
             tick, earlier_nhits = stats.get("tick"), time_nhits()
             clock.set(start + QUARTER + 20)
             # The sites' nominal six readings a minute, one a request.
-            pause = min(CONNECTIONS * 1000 * 60 // (6 * count), 500)
+            pause = min(max(CONNECTIONS * 1000 * 60 // (6 * count) - USUAL_ANSWER_MS, 0), 500)
             url = f"{api.url}/v1/readings/air"
             load = start_load(url, folder, as_json, readings, 1, start + QUARTER, 300, CONNECTIONS, pause, 1)
             eventually(lambda earlier=tick: stats.get("tick") != earlier, 600)

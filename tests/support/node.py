@@ -1,7 +1,7 @@
 """An API or a worker process whose clock a test can move: `python -m tests.support.node ROLE OFFSET_FILE ...`."""
 
 import argparse
-import gc
+import mmap
 import signal
 import sys
 import time
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dustcast.core.logs import start_logging
 from dustcast.operations.runtime import Runtime
+from dustcast.server.worker_processes import WORKER_VARIABLES
 from dustcast.settings.load import load_settings
 from dustcast.store import jobs, leases
 from dustcast.store.service_settings import SettingsNoter
@@ -20,21 +21,23 @@ class ShiftedClock:
 
     def __init__(self, file):
         self.file = file
+        with file.open("a+b") as opened:
+            opened.truncate(8)
+            self._offset = memoryview(mmap.mmap(opened.fileno(), 8)).cast("d")
 
     def __call__(self):
-        return time.time() + float(self.file.read_text())
+        return time.time() + self._offset[0]
 
     def set(self, now):
-        draft = self.file.with_suffix(".draft")
-        draft.write_text(str(now - time.time()))
-        draft.replace(self.file)
+        self._offset[0] = now - time.time()
 
 
 def node(role, folder, config, clock, redis_url, name=None, lease_seconds=leases.LEASE_SECONDS):
     """Its data is in the folder's `data`, which all the nodes share."""
     command = [sys.executable, "-m", "tests.support.node", role, clock.file, "--lease-seconds", lease_seconds]
     shared = {"DUSTCAST_REDIS_URL": redis_url, "DUSTCAST_DATA_DIR": str(folder / "data")}
-    return Served(folder / (name or role), config, command=command, **shared)
+    variables = WORKER_VARIABLES if role == "worker" else {}
+    return Served(folder / (name or role), config, command=command, **shared, **variables)
 
 
 def main():
@@ -54,12 +57,13 @@ def main():
         work(runtime)
     else:
         from dustcast.server.app import create_app
+        from dustcast.server.connections import favour_requests
         from dustcast.server.serve import listening
 
         runtime.make_data_dir()
         SettingsNoter(runtime.current)()
         with listening(create_app(runtime), "127.0.0.1", given.port, limits=runtime.settings.limits):
-            gc.freeze()
+            favour_requests()
             signal.pause()
 
 

@@ -18,6 +18,7 @@ from dustcast_models.errors import DustcastError
 log = logging.getLogger(__name__)
 
 _TURN_SECONDS = 10
+_LARGE_SHARD_SITES = 2000
 
 
 class JobHandlers:
@@ -25,7 +26,7 @@ class JobHandlers:
         self._runtime = runtime
         self._models = runtime.serving_models(device)
         self._live = runtime.live_panels(0)
-        self._lock = threading.Lock()
+        self._lock, self._large_shard = threading.Lock(), threading.Lock()
         self._turns: dict[tuple[str, int], threading.Lock] = {}
         self._jobs: dict[str, Callable[..., object]] = {
             "settle": lambda shard: runtime.bucket_updater.update_present(shard, runtime.clock()),
@@ -53,16 +54,16 @@ class JobHandlers:
     @contextmanager
     def _alone(self, name: str, shard: int) -> Iterator[None]:
         """A job that hangs keeps its thread, but its repeats must not take the other shards' threads too."""
-        turn = self._turns.setdefault((name, shard), threading.Lock())
-        if not turn.acquire(timeout=_TURN_SECONDS):
-            raise DustcastError(f"an earlier {name} job of shard {shard} has not ended")
-        try:
+        with _turn(self._turns.setdefault((name, shard), threading.Lock())) as ours:
+            if not ours:
+                raise DustcastError(f"an earlier {name} job of shard {shard} has not ended")
             yield
-        finally:
-            turn.release()
 
     def _forecast(self, shard: int, now: float) -> object:
-        return run_shard(self._runtime, self._models, self._panels(now), shard)
+        # Two large shards at once would double the memory and gain no time. One that hangs is not waited for long.
+        large = self._runtime.roster.air_sites([shard]) > _LARGE_SHARD_SITES
+        with _turn(self._large_shard) if large else nullcontext():
+            return run_shard(self._runtime, self._models, self._panels(now), shard)
 
     def _panels(self, now: float) -> SurroundedPanels:
         if abs(self._runtime.clock() - now) > CYCLE_SECONDS:
@@ -80,3 +81,14 @@ class JobHandlers:
             self._runtime.routes.plan()
         finally:
             self._runtime.digests.end_cycle()
+
+
+@contextmanager
+def _turn(lock: threading.Lock) -> Iterator[bool]:
+    """Says whether the lock was had in time."""
+    ours = lock.acquire(timeout=_TURN_SECONDS)
+    try:
+        yield ours
+    finally:
+        if ours:
+            lock.release()

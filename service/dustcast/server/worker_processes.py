@@ -18,6 +18,8 @@ from dustcast_models.errors import DustcastError
 # Fewer sites take a cycle under a second, which is not worth another process's memory.
 _SITES_A_WORKER = 2500
 _MOST_UNASKED = 4
+# Otherwise glibc keeps what each thread has freed for that thread alone.
+WORKER_VARIABLES = {"MALLOC_ARENA_MAX": "1"}
 
 
 def workers_for(sites: int) -> int:
@@ -66,7 +68,7 @@ def _worker(runtime: Runtime, name: str) -> Iterator[Supervised]:
             order.seek(0)
 
         command = [sys.executable, "-P", "-m", "dustcast.server.worker", str(order.fileno())]
-        options = {"stdout": subprocess.PIPE, "pass_fds": [order.fileno()]}
+        options = {"stdout": subprocess.PIPE, "pass_fds": [order.fileno()], "env": WORKER_VARIABLES | os.environ}
         worker = Supervised(name, command, runtime.stats.note_failing, write_order, **options)
         try:
             yield worker

@@ -1,6 +1,7 @@
 """Each site's latest forecast in Redis, and every issued one in the archive."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 
 import msgspec
 import numpy as np
@@ -18,6 +19,8 @@ from dustcast_models.data.readings import TIME, from_seconds
 from dustcast_models.modelling.forecaster import FORECAST_FIELDS
 from dustcast_models.serving.issuing import Issued
 
+# Readings wait while Redis writes.
+_SITES_A_WRITE = 1000
 # A row is one site, origin and target; each field lists its values for leads of one step, two steps and so on.
 _ARCHIVED = pa.schema(
     [("site", pa.string()), ("origin", TIME), ("target", pa.string()), ("model", pa.string())]
@@ -48,7 +51,7 @@ class StoredForecast(msgspec.Struct, array_like=True):
         return range(self.step_minutes, self.step_minutes * self.values.shape[2] + 1, self.step_minutes)
 
 
-_decode = msgspec.msgpack.Decoder(StoredForecast).decode
+_encode, _decode = msgspec.msgpack.encode, msgspec.msgpack.Decoder(StoredForecast).decode
 
 
 class Forecasts:
@@ -68,15 +71,14 @@ class Forecasts:
         forecast = issued.forecast
         values = np.stack([getattr(forecast, name) for name in FORECAST_FIELDS], axis=2, dtype=np.float32)
         origins = panel.ends[issued.origins.columns].tolist()
-        packed = {
-            panel.sites[row]: msgspec.msgpack.encode(
-                StoredForecast(origin, now, model, panel.grid.step_minutes, forecast.targets, block.tobytes())
-            )
-            for row, origin, model, block in zip(issued.origins.rows, origins, issued.models, values, strict=True)
-        }
-        if packed:
+        rows, step = issued.origins.rows.tolist(), panel.grid.step_minutes
+        packed = (
+            (panel.sites[row], _encode(StoredForecast(origin, now, model, step, forecast.targets, block.tobytes())))
+            for row, origin, model, block in zip(rows, origins, issued.models, values, strict=True)
+        )
+        while some := dict(islice(packed, _SITES_A_WRITE)):
             require_leases()
-            self._db.client.hset(_key(shard), mapping=packed)
+            self._db.client.hset(_key(shard), mapping=some)
 
     def record(self, shard: int, panel: Panel, issued: Issued, now: float) -> None:
         forecast = issued.forecast

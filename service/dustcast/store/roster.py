@@ -51,8 +51,8 @@ class Roster:
         scores = {kind: self._db.client.zscore(latest_key(shard_of(site), kind), site) for kind in KINDS}
         return {kind: score / 1e6 for kind, score in scores.items() if score is not None}
 
-    def air_sites(self) -> int:
-        return sum(self._db.client.zcard(latest_key(shard, "air")) for shard in range(SHARDS))
+    def air_sites(self, shards: Iterable[int] = range(SHARDS)) -> int:
+        return sum(self._db.client.zcard(latest_key(shard, "air")) for shard in shards)
 
     def newest(self) -> float:
         """The time of the latest reading from any site; 0 if there is none."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from dustcast.store.damage import note_damaged_record
 from dustcast.store.db import SHARDS, Database, shard_key, shard_of
+from dustcast.store.packing import is_packed, pack, unpack
 from dustcast_models.data.arrays import Bools, Floats, Ints
 from dustcast_models.data.channels import POLLUTANTS
 from dustcast_models.data.grid import DAY
@@ -44,6 +45,7 @@ Judge = Callable[[np.ndarray], tuple[Bools, Floats]]
 
 # No window reaches further back, so the truth of an older forecast will never be seen.
 _ABANDONED_SECONDS = 14 * DAY
+_ITEM_BYTES = {b"awaited": AWAITED.itemsize, b"sums": 4 * len(SUMS)}
 _UNSOUND = (ValueError, IndexError, TypeError, AttributeError)
 
 
@@ -116,7 +118,7 @@ class SkillStore:
         sites = json.loads(listed or "[]")
         totals: dict[int, Floats] = {}
         for target, block in zip(fields.values(), blocks, strict=True):
-            totals[target] = totals.get(target, 0) + _unpack_sums(block, len(sites), step)
+            totals[target] = totals.get(target, 0) + _unpack_sums(_plain(block), len(sites), step)
         return [Sums(step, POLLUTANTS[target], sites, values) for target, values in sorted(totals.items())]
 
     def _change(self, shard: int, step: int, change: Callable[["_Page"], None]) -> None:
@@ -135,8 +137,8 @@ class SkillStore:
             self._db.client.transaction(attempt, key)
 
     def _drop_if_damaged(self, key: str, step: int) -> bool:
-        stored = self._db.client.hgetall(key)
         try:
+            stored = {name: _plain(value) for name, value in self._db.client.hgetall(key).items()}
             sites = msgspec.json.decode(stored.get(b"sites", b"[]"), type=list[str])
             for name in _fields(stored, "sums"):
                 _unpack_sums(stored[name], len(sites), step)
@@ -224,7 +226,7 @@ class _Page:
         """An empty value deletes its field."""
         self._changed[b"scored_to"] = self.scored_to.tobytes()
         self._client.multi()
-        if written := {name: value for name, value in self._changed.items() if value}:
+        if written := {name: _stored(name, value) for name, value in self._changed.items() if value}:
             self._client.hset(self._key, mapping=written)
         if emptied := self._changed.keys() - written.keys():
             self._client.hdel(self._key, *emptied)
@@ -240,7 +242,10 @@ class _Page:
 
     def _get(self, names: list[bytes]) -> list[bytes]:
         stored = self._client.hmget(self._key, names) if names else []
-        return [self._changed.get(name, value or b"") for name, value in zip(names, stored, strict=True)]
+        return [
+            self._changed[name] if name in self._changed else _plain(value)
+            for name, value in zip(names, stored, strict=True)
+        ]
 
 
 def _key(shard: int, step: int) -> str:
@@ -259,9 +264,19 @@ def _grouped(kind: str, first: np.ndarray, second: np.ndarray) -> Iterator[tuple
         yield f"{kind} {code >> 8} {code & 255}".encode(), codes == code
 
 
-def _unpack_sums(block: bytes | None, sites: int, step: int) -> Floats:
+def _stored(name: bytes, value: bytes) -> bytes:
+    item_bytes = _ITEM_BYTES.get(name.partition(b" ")[0])
+    return pack(value, item_bytes) if item_bytes else value
+
+
+def _plain(stored: bytes | None) -> bytes:
+    """Release 0.1 compressed nothing."""
+    return unpack(stored) if stored and is_packed(stored) else stored or b""
+
+
+def _unpack_sums(block: bytes, sites: int, step: int) -> Floats:
     """A block stops short of the sites that came after it was written."""
     sums = np.zeros((sites, len(LEADS[step]), len(SUMS)), dtype=np.float32)
-    held = np.frombuffer(block or b"", np.float32)
+    held = np.frombuffer(block, np.float32)
     sums.ravel()[: len(held)] = held
     return sums

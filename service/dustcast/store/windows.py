@@ -5,7 +5,6 @@ A shard is one hash. Its fields are blocks: float32 [sites, steps] of one grid a
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-import blosc
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +15,7 @@ from dustcast.settings.load import Settings
 from dustcast.store.damage import note_damaged_record
 from dustcast.store.db import Database, shard_key
 from dustcast.store.leases import require_leases
+from dustcast.store.packing import pack, unpack
 from dustcast.store.window_layout import BLOCK_STEPS, Layout, blocks_of, grid_name, kept_span, long_columns
 from dustcast_models.data.arrays import Floats
 from dustcast_models.data.grid import Grid
@@ -30,8 +30,6 @@ _VALUES_A_READ = 2**18
 # A site's part of a block. Copying it as one item is several times quicker than as numbers.
 _ROW = np.dtype((np.void, 4 * BLOCK_STEPS))
 _EMPTY_ROW = np.full(BLOCK_STEPS, np.nan, np.float32).view(_ROW)
-
-blosc.set_nthreads(1)
 
 
 class DamagedWindowsError(Unavailable):
@@ -137,7 +135,7 @@ class Windows:
                 for block, packed in zip(blocks, before, strict=True):
                     self._unpack(shard, packed, block)
                 blocks.view(np.float32).ravel()[cells] = floats(buckets[name])[kept]
-                after = map(_pack, blocks)
+                after = (pack(block.view(np.uint8).data) for block in blocks)
                 changed |= {field: new for field, old, new in zip(own, before, after, strict=True) if new != old}
         return changed
 
@@ -148,8 +146,8 @@ class Windows:
 
     def _unpack(self, shard: int, packed: bytes | None, block: np.ndarray) -> None:
         try:
-            rows = np.frombuffer(b"" if packed is None else blosc.decompress(packed), _ROW)[: len(block)]
-        except (blosc.blosc_extension.error, ValueError):
+            rows = np.frombuffer(b"" if packed is None else unpack(packed), _ROW)[: len(block)]
+        except ValueError:
             self._drop_damaged(shard)
             raise DamagedWindowsError("recent buckets were damaged, and are being rebuilt; try again shortly") from None
         block[: len(rows)] = rows
@@ -174,12 +172,6 @@ def split_by_grid(table: pa.Table, settings: Settings) -> Iterator[tuple[Grid, p
     groups = settings.by_grid(pc.unique(table["site"]).to_pylist())
     for grid, sites in groups.items():
         yield grid, table if len(groups) == 1 else table.filter(pc.field("site").isin(sites))
-
-
-def _pack(block: np.ndarray) -> bytes:
-    # Blosc groups the bytes of numbers by their place, and the high ones barely vary.
-    packed: bytes = blosc.compress(block.view(np.uint8).data, typesize=4, clevel=5, cname="lz4")
-    return packed
 
 
 def _has_values(held: Floats) -> bool:

@@ -4,12 +4,15 @@ import json
 import math
 import socket
 from http.client import HTTPResponse
+from itertools import pairwise
 from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
 
+from dustcast.server import connections
 from dustcast.server.shortcut import Gathering, _plain_head
+from dustcast.web.api import ingest_middleware
 from tests.support.service import ADMIN_KEY, NOON
 
 
@@ -90,7 +93,27 @@ def test_only_requests_that_follow_a_pause_and_another_senders_request_are_gathe
     assert answered == ["alone", "eager", "new", "alone again", "held", "held too"]
 
 
-def test_an_idle_connection_is_closed(make_service):
-    with connect(make_service(limits={"idle_seconds": 1})) as link:
-        assert reply_to(link, request(reading()))[0] == 200
-        assert link.recv(1) == b""
+@pytest.mark.parametrize(("cuts", "by_uvicorn"), [([0], False), ([0, 5], True), ([-5], True), ([5], True)])
+def test_a_request_may_arrive_in_parts(service, monkeypatch, cuts, by_uvicorn):
+    """A cut is so many bytes into the body."""
+    monkeypatch.setattr(connections, "_LOOK_SECONDS", 60)
+    monkeypatch.setattr(ingest_middleware, "_body", read_body := Mock(wraps=ingest_middleware._body))
+    whole = request(reading())
+    with connect(service) as link:
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        *parts, last = [whole[a:b] for a, b in pairwise([0, *(whole.index(b"{") + cut for cut in cuts), None])]
+        for part in parts:
+            link.sendall(part)
+            # The loop has read that part by the time it answers this.
+            service.http.get("/healthz")
+        assert json.loads(reply_to(link, last)[2]) == {"accepted": 1, "rejected": []}
+    assert read_body.called == by_uvicorn
+
+
+def test_a_connection_is_closed_once_it_is_idle_or_its_body_does_not_come(make_service, monkeypatch):
+    monkeypatch.setattr(connections, "_LOOK_SECONDS", 0.02)
+    service = make_service(limits={"idle_seconds": 1, "body_seconds": 0.2})
+    with connect(service) as idle, connect(service) as stalled:
+        assert reply_to(idle, request(reading()))[0] == 200
+        assert b"limits.body_seconds" in reply_to(stalled, request(b"{}").removesuffix(b"{}"))[2]
+        assert (idle.recv(1), stalled.recv(1)) == (b"", b"")

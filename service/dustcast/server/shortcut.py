@@ -87,7 +87,9 @@ class Gathering:
 
 
 class ShortcutConnection(LimitedConnection):
-    """The shortcut is for a request that arrives whole, alone, and on an idle connection. Any other goes to uvicorn.
+    """The shortcut is for a request that arrives alone on an idle connection, whole or as a head and then a body.
+
+    Any other goes to uvicorn, which also sees to a body that is slow to come.
 
     Receiving, answering and sending each take a turn of the event loop. The same step then runs for many connections in
     a row, which is quicker than with system calls in between to empty the processor's caches.
@@ -97,7 +99,7 @@ class ShortcutConnection(LimitedConnection):
         super().__init__(limits, **arguments)
         self._ingest = self.config.app if isinstance(self.config.app, IngestMiddleware) else None
         self._answering = self._stopping = False
-        self._next = b""
+        self._lone_head = self._next = b""
         self._gathering, self._idle_since = gathering, math.inf
 
     def data_received(self, data: bytes) -> None:
@@ -105,22 +107,39 @@ class ShortcutConnection(LimitedConnection):
             self._next += data
             self.flow.pause_reading()
             return
+        data, self._lone_head = self._lone_head + data, b""
         if self._ingest and data.startswith(_START) and self._is_between_requests():
             end = data.find(b"\r\n\r\n", 0, _LONGEST_HEAD) + 4
-            head = _plain_head(data[:end])
-            if head and head.body_bytes == len(data) - end <= self._ingest.body_bytes:
-                self._answering, self._awaited = True, None
+            if (head := _plain_head(data[:end])) and head.body_bytes <= self._ingest.body_bytes:
                 self._unset_keepalive_if_required()
-                self._gathering.start(self.loop, self._answer(self._ingest, head, data[end:]), self._idle_since)
-                return
+                if len(data) == end + head.body_bytes:
+                    self._answering, self._awaited = True, None
+                    self._gathering.start(self.loop, self._answer(self._ingest, head, data[end:]), self._idle_since)
+                    return
+                if len(data) == end:
+                    self._lone_head = data
+                    return
+        self._pass_on(data)
+
+    def shutdown(self) -> None:
+        self._stopping = True
+        self._pass_on_lone_head()
+        if not self._answering:
+            super().shutdown()
+
+    def _look(self) -> None:
+        self._pass_on_lone_head()
+        super()._look()
+
+    def _pass_on(self, data: bytes) -> None:
         if self._awaited == "idle":
             self._awaited = None
         super().data_received(data)
 
-    def shutdown(self) -> None:
-        self._stopping = True
-        if not self._answering:
-            super().shutdown()
+    def _pass_on_lone_head(self) -> None:
+        head, self._lone_head = self._lone_head, b""
+        if head:
+            self._pass_on(head)
 
     def _is_between_requests(self) -> bool:
         answered = self.cycle is None or self.cycle.response_complete

@@ -31,10 +31,10 @@ def test_every_field_comes_back(service, kind):
     assert only_bucket(service).items() >= (values | {f"{kind}_count": 1, "end": "2026-03-01T12:00:00Z"}).items()
 
 
-@pytest.mark.parametrize(("directions", "mean"), [([355, 5, 15], 5), ([90, 270], None), ([350, 10], 0)])
-def test_wind_direction_is_a_vector_mean(service, directions, mean):
-    service.post([air(1 + at, wind_direction=direction) for at, direction in enumerate(directions)])
-    assert only_bucket(service)["wind_direction"] == mean
+def test_wind_direction_is_a_vector_mean(service):
+    sent = {"around north": [355, 5, 15], "opposed": [90, 270], "north": [350, 10]}
+    service.post([air(at, site, wind_direction=each) for site in sent for at, each in enumerate(sent[site], 1)])
+    assert [only_bucket(service, site)["wind_direction"] for site in sent] == [5, None, 0]
 
 
 def test_a_sentinel_is_dropped_and_listed(service):
@@ -49,9 +49,9 @@ def test_slightly_negative_noise_is_kept(service):
     assert only_bucket(service)["pm25"] == -1.2
 
 
-@pytest.mark.parametrize(
-    ("time", "end"),
-    [
+def test_times_land_in_their_bucket(make_service):
+    service = make_service(defaults={"timezone": "Asia/Shanghai"})
+    for time, end in [
         ("2026-03-01T10:15:00Z", "2026-03-01T10:30:00Z"),
         ("2026-03-01T10:14:59.999Z", "2026-03-01T10:15:00Z"),
         ("2026-02-28T24:00:00+08:00", "2026-02-28T16:15:00Z"),
@@ -60,17 +60,15 @@ def test_slightly_negative_noise_is_kept(service):
         ("2026-03-01 12:00", "2026-03-01T04:15:00Z"),
         ("2026-03-01t10:20:00.123456789z", "2026-03-01T10:30:00Z"),
         ("1772323200", "2026-03-01T00:15:00Z"),
-    ],
-)
-def test_times_land_in_their_bucket(make_service, time, end):
-    service = make_service(defaults={"timezone": "Asia/Shanghai"})
-    service.post({"site": "a", "time": time, "pm25": 1}).raise_for_status()
-    assert only_bucket(service)["end"] == end
+    ]:
+        service.post({"site": time, "time": time, "pm25": 1}).raise_for_status()
+        assert only_bucket(service, time)["end"] == end, time
 
 
-@pytest.mark.parametrize(
-    ("site", "time", "cause", "words"),
-    [
+def test_unbelievable_times_are_refused_and_counted(make_service):
+    service = make_service(sites={"london": {"timezone": "Europe/London"}})
+    service.post([air(site=site, pm25=1) for site in ("a", "london")])
+    for site, time, cause, words in [
         ("a", 45, "too_old", "before 2000"),
         ("a", "2000-01-01T00:05:00Z", "too_old", "reset"),
         ("a", "2000-01-20T09:00:00+08:00", "too_old", "reset"),
@@ -82,18 +80,15 @@ def test_times_land_in_their_bucket(make_service, time, end):
         ("a", 10**400, "bad_time", "not a time"),
         ("london", "2025-10-26T01:30:00", "bad_time", "ambiguous"),
         ("london", "2025-03-30T01:30:00", "bad_time", "does not exist"),
-    ],
-)
-def test_unbelievable_times_are_refused_and_counted(make_service, site, time, cause, words):
-    service = make_service(sites={"london": {"timezone": "Europe/London"}})
-    service.post(air(site=site, pm25=1))
-    counter = meters.REJECTED["air", cause]
-    before = counter._value.get()
-    reply = service.post({"site": site, "time": time, "pm25": 1})
-    assert (reply.status_code, reply.headers["content-type"]) == (422, "application/problem+json")
-    assert words in reply.json()["rejected"][0]["reason"]
-    assert counter._value.get() == before + 1
-    assert service.http.get("/v1/sites").json()["sites"][0]["last_reading_at"] == "2026-03-01T11:55:00Z"
+    ]:
+        counter = meters.REJECTED["air", cause]
+        before = counter._value.get()
+        reply = service.post({"site": site, "time": time, "pm25": 1})
+        assert (reply.status_code, reply.headers["content-type"]) == (422, "application/problem+json"), time
+        assert words in reply.json()["rejected"][0]["reason"]
+        assert counter._value.get() == before + 1, time
+    listed = service.http.get("/v1/sites").json()["sites"]
+    assert [site["last_reading_at"] for site in listed] == ["2026-03-01T11:55:00Z"] * 2
 
 
 def test_seconds_and_milliseconds_are_one_instant(service):
@@ -101,11 +96,12 @@ def test_seconds_and_milliseconds_are_one_instant(service):
     assert only_bucket(service)["air_count"] == 1
 
 
-@pytest.mark.parametrize("value", ["NaN", "1e999", "-Infinity", "true", '"high"', "[1]", "1" + "0" * 400])
-def test_what_is_not_a_number_costs_only_its_field(service, value):
-    receipt = post_text(service, f'{{"site": "a", "pm25": {value}, "pm10": 9}}').json()
-    assert (receipt["accepted"], receipt["rejected"][0]["field"]) == (1, "pm25")
-    assert (only_bucket(service)["pm25"], only_bucket(service)["pm10"]) == (None, 9)
+def test_what_is_not_a_number_costs_only_its_field(service):
+    service.post(air(pm10=9))
+    for value in ["NaN", "1e999", "-Infinity", "true", '"high"', "[1]", "1" + "0" * 400]:
+        receipt = post_text(service, f'{{"site": "a", "pm25": {value}, "pm10": 9}}').json()
+        assert (receipt["accepted"], receipt["rejected"][0]["field"]) == (1, "pm25"), value
+    assert service.buckets("a")[-1].items() >= {"pm25": None, "pm10": 9, "air_count": 7}.items()
 
 
 def test_bad_readings_cost_no_others(service):
@@ -141,12 +137,12 @@ def test_a_silent_lane_flags_the_bucket(service):
     assert ["partial" in bucket["flags"] for bucket in service.buckets("a")] == [False] * 11 + [True]
 
 
-@pytest.mark.parametrize("site", ["月亮湾", "a/b/series", "../../etc", "{0}:x", "<script>", "=1+1", "a b?#%"])
-def test_any_text_can_be_a_site(service, site):
-    service.post(air(site=site, pm25=4))
+def test_any_text_can_be_a_site(service):
+    sites = ["月亮湾", "a/b/series", "../../etc", "{0}:x", "<script>", "=1+1", "a b?#%"]
+    service.post([air(site=site, pm25=number) for number, site in enumerate(sites)])
     service.cycle()
-    assert only_bucket(service, site)["pm25"] == 4
-    assert service.site(site, "forecast").json()["site"] == site
+    assert [only_bucket(service, site)["pm25"] for site in sites] == list(range(len(sites)))
+    assert [service.site(site, "forecast").json()["site"] for site in sites] == sites
 
 
 def test_ids_that_look_alike_are_one_site(service):
@@ -166,14 +162,14 @@ def test_the_quick_and_the_careful_parser_agree(service):
         return chance.choice([None, channel.low, channel.high, chance.uniform(channel.low, channel.high)])
 
     readings = [air(minute, **{name: value(CHANNELS[name]) for name in FIELDS["air"]}) for minute in range(200)]
-    service.post(readings)
-    service.post([*(reading | {"site": "b"} for reading in readings), "not a reading"])
+    for part in (readings[:1], readings[1:]):
+        service.post(part)
+    service.post([reading | {"site": "b", "unknown": 1} for reading in readings])
     assert service.buckets("a") == service.buckets("b")
 
 
-@pytest.mark.parametrize(
-    ("body", "status", "words"),
-    [
+def test_limits_on_a_body(service):
+    for body, status, words in [
         ("{", 400, "not valid JSON"),
         (b"\xff\xfe\xfd", 400, "not valid JSON"),
         ("[" * 100_000, 400, "nested"),
@@ -182,12 +178,9 @@ def test_the_quick_and_the_careful_parser_agree(service):
         (json.dumps([{"site": "a"}] * 10_001), 413, "10,000"),
         (" " * (8 * 2**20 + 1), 413, "body_bytes"),
         ((b" " * 2**20 for _ in range(9)), 413, "body_bytes"),
-    ],
-    ids=range(8),
-)
-def test_limits_on_a_body(service, body, status, words):
-    reply = post_text(service, body)
-    assert (reply.status_code, words in reply.json()["detail"]) == (status, True)
+    ]:
+        reply = post_text(service, body)
+        assert (reply.status_code, words in reply.json()["detail"]) == (status, True), words
     assert service.http.get("/v1/sites").json()["sites"] == []
 
 

@@ -26,21 +26,24 @@ def bodies(count):
     for ours, name in theirs.items():
         renamed = renamed.replace(f'"{ours}"'.encode(), f'"{name}"'.encode())
     nested = json.dumps([{"site": each["site"], "time": each["time"], "env": fields} for each in readings]).encode()
+    fahrenheit = {"units": {"temperature": "F"}}
     return {
         "JSON": (plain, {}, {}),
         "JSON, gzip": (gzip.compress(plain), {"content-encoding": "gzip"}, {}),
         "NDJSON": ("\n".join(map(json.dumps, readings)).encode(), {"content-type": "application/x-ndjson"}, {}),
         "CSV": ("\n".join(",".join(map(str, row)) for row in rows).encode(), {"content-type": "text/csv"}, {}),
-        "JSON, with units": (plain, {}, {"units": {"temperature": "F"}}),
+        "JSON, with units": (plain, {}, fahrenheit),
         "JSON, with fields": (plain.replace(b"pm25", b"PM2_5"), {}, {"fields": {"pm25": "PM2_5"}}),
         "JSON, with both": (renamed, {}, {"fields": theirs, "units": {"pressure": "hPa", "temperature": "F"}}),
         "JSON, with nested fields": (nested, {}, {"fields": {name: f"env.{name}" for name in fields}}),
+        "JSON, of sites that differ": (plain, {}, {}, {f"site-{n}": fahrenheit for n in range(0, 500, 2)}),
+        "JSON, with an unknown field": (plain.replace(b"humidity", b"battery"), {}, {}),
     }
 
 
-def timer(count, body, headers, defaults):
+def timer(count, body, headers, defaults, sites=None):
     """Gives the microseconds of CPU time a reading, to parse, check and pack it."""
-    runtime = Runtime(Settings(data_dir=Path("unused"), defaults=defaults))
+    runtime = Runtime(Settings(data_dir=Path("unused"), defaults=defaults, sites=sites or {}))
     admission, rounds = SiteAdmission(runtime.roster, runtime.current), max(2000 // count, 1)
 
     def microseconds():

@@ -58,15 +58,20 @@ class Batch:
                     site, time, lane = layout.identity(reading)
                 if site is None:
                     plain = plain or _plain(sent)
-                    site = _site_of(plain[index], site_field)
+                    if type(given := plain[index]) is not dict or type(site := given.get(site_field)) is not str:
+                        site = _site_of(given, site_field)
                 field = "site"
                 if (profile := profiles.get(site)) is None:
                     profile = self._admission.find(site, self._account)
                     if not self._account.may_write(profile):
                         raise BadValue("forbidden_site", "this key may not write to that site")
                 if profile.dialect is not dialect:
-                    field, plain = None, plain or _plain(sent)
-                    layout, reading = _read(kind, profile.dialect, plain[index])
+                    field, own = None, profile.dialect
+                    if shared and (alike := own.reread(shared, reading)):
+                        layout, reading = alike
+                    else:
+                        plain = plain or _plain(sent)
+                        layout, reading = own.read(kind, plain[index]) or (None, _translated(own, plain[index]))
                     _, time, lane = layout.identity(reading) if layout else map(reading.get, IDENTITY_FIELDS)
                 field = "time"
                 if time is None:
@@ -138,26 +143,21 @@ def _plain(sent: Readings) -> Sequence[Any]:
 
 
 def _site_of(reading: object, site_field: str) -> Any:
-    if type(reading) is dict and type(site := reading.get(site_field)) is str:
-        return site
     if isinstance(reading, BadValue):
         raise reading
     if not isinstance(reading, dict):
         raise BadValue("not_a_reading", "a reading must be a JSON object")
     named = reading
-    if "." in site_field and (outermost := site_field.partition(".")[0]) in reading:
+    if "." in site_field and site_field not in reading and (outermost := site_field.partition(".")[0]) in reading:
         named = flatten({outermost: reading[outermost]}, ways_to([site_field]))
     site = named.get(site_field, reading.get("site"))
     # Whatever is neither text nor a number is refused alike, and a list could not be looked up.
     return site if site is None or type(site) in (str, int, float) else ()
 
 
-def _read(kind: Kind, dialect: Dialect, reading: dict[str, Any]) -> tuple[Layout | None, Any]:
-    """As a layout's struct if nothing is amiss, or else Translated."""
-    if type(reading) is dict and (checked := dialect.read(kind, reading)):
-        return checked
+def _translated(dialect: Dialect, reading: dict[str, Any]) -> Translated:
     if len(reading) > MAX_FIELDS:
         raise BadValue("not_a_reading", f"a reading can have at most {MAX_FIELDS} fields")
     if isinstance(reading, Translated):
-        return None, reading
-    return None, Translated(reading, {}) if dialect.plain else dialect.translate(reading)
+        return reading
+    return Translated(reading, {}) if dialect.plain else dialect.translate(reading)

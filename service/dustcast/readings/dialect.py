@@ -42,11 +42,21 @@ class Dialect:
 
     def read(self, kind: Kind, reading: dict[str, Any]) -> tuple[Layout, Any] | None:
         """The layout that a plain object fits, and the object as its struct. None if anything is amiss."""
-        for layout in self.layouts(kind):
+        for layout in self.layouts(kind) if type(reading) is dict else ():
             try:
                 return layout, convert(reading, layout.struct, strict=False)
             except ValueError:
                 continue
+        return None
+
+    def reread(self, other: Layout, reading: Any) -> tuple[Layout, Any] | None:
+        """Likewise for a struct of another dialect's, if that has the same names and differs only in units."""
+        for layout in self.layouts(other.kind):
+            if layout.names == other.names:
+                try:
+                    return layout, convert(reading, layout.struct, from_attributes=True)
+                except ValueError:
+                    break
         return None
 
     def translate(self, reading: Mapping[str, Any]) -> Translated:

@@ -31,7 +31,7 @@ class Layout:
     def __init__(
         self, kind: Kind, keys: Keys, shape: Shape, units: Mapping[str, Conversion], cumulative: Collection[str]
     ) -> None:
-        self.ignores = None in keys.values()
+        self.kind, self.names, self.ignores = kind, repr((shape, keys)), None in keys.values()
         self._shape, self._units, self._cumulative = shape, units, cumulative
         self._places: dict[str | None, str] = {}
         members = [(key.split(".") if shape == "nested" else [key], field) for key, field in keys.items()]

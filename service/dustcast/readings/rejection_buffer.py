@@ -20,6 +20,7 @@ class RejectionBuffer:
         self._store = store
         self._notes: dict[str, dict[tuple[str, str, str], Note]] = {}
         self._task: asyncio.Task[None] | None = None
+        self._closing = asyncio.Event()
 
     def add(self, kind: Kind, faults: Iterable[Fault], now: float) -> None:
         for fault in faults:
@@ -33,6 +34,7 @@ class RejectionBuffer:
         self._note(site, Note(kind, channel, ASSUMED_UNIT, unit, 1, int(now)))
 
     async def close(self) -> None:
+        self._closing.set()
         if self._task:
             await self._task
 
@@ -55,6 +57,7 @@ class RejectionBuffer:
                 # Each sender was told in its reply, so these may be lost to an outage.
                 with suppress(*REDIS_ERRORS):
                     await asyncio.to_thread(self._store.add, notes)
-                await asyncio.sleep(_PAUSE_SECONDS)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._closing.wait(), _PAUSE_SECONDS)
         finally:
             self._task = None

@@ -105,7 +105,7 @@ def _redis(runtime: Runtime) -> Iterator[Metric]:
 def _sites(
     runtime: Runtime, times: Callable[[Kind], dict[str, float]], watched: Callable[[], tuple[str, ...]]
 ) -> Iterator[Metric]:
-    now, counts, ages = runtime.clock(), {}, {}
+    now, counts, ages = runtime.clock(), dict[tuple[str, str], int](), {}
     for kind in KINDS:
         alike, heard = runtime.settings.alike(list(times(kind))), np.array(list(times(kind).values()))
         working = ~alike.each(lambda own: own.maintenance, bool)

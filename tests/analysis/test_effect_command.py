@@ -15,6 +15,7 @@ from dustcast.operations.runtime import Runtime
 from dustcast.planning.passes import Pass
 from dustcast.store.db import shard_of
 from dustcast_models.data.readings import conform
+from dustcast_models.errors import DustcastError
 from dustcast_models.evaluation.effect import Effect, Interval
 from dustcast_models.evaluation.effect.result import Verdict
 from tests.support.watering import network, reacting, watered
@@ -94,6 +95,17 @@ def test_only_the_months_and_the_sample_that_are_studied_are_read(make_runtime, 
     monkeypatch.setattr("dustcast_models.evaluation.effect.trial._MOST_BUCKETS", 1)
     [panel], left_out = stored_panels(runtime, log, 0)
     assert (len(panel.sites), len(left_out), panel.length) == (24, 16, 25) and {"s7", "s39"} <= set(panel.sites)
+
+
+def test_only_sites_that_measure_what_is_studied_take_part(make_runtime):
+    runtime = make_runtime()
+    times = pd.to_datetime([runtime.clock() - 86_400] * 2, unit="s", utc=True)
+    air = pa.table({"site": ["road", "mast"], "time": times, "pm10": [50, None], "temperature": [20, 20]})
+    runtime.import_readings([("air", conform(air, "air"))])
+    [panel], _ = stored_panels(runtime, None, 0, ["pm10", "pm10"])
+    assert (panel.sites, list(panel.values)) == (("road",), ["pm10"])
+    with pytest.raises(DustcastError, match="no readings of no2"):
+        stored_panels(runtime, None, 0, ["no2"])
 
 
 def test_every_verdict_has_its_own_words_in_both_languages():

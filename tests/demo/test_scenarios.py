@@ -16,7 +16,10 @@ DAY, LONG_AGO = 86_400, 1_600_041_600
 
 
 def play(make_service, scenario, now, days):
-    service = make_service(clock=FakeClock(now), **tomllib.loads(toml_text(scenario.config)))
+    config = tomllib.loads(toml_text(scenario.config))
+    if "fleet" in config:
+        config["fleet"]["solve_seconds"] = 0
+    service = make_service(clock=FakeClock(now), **config)
     history = scenario.readings(now - days * DAY, now - 600)
     service.runtime.import_readings((kind, table) for kind, table in history.items() if len(table))
     service.runtime.weather.add(scenario.weather(now - DAY, now - 600), now)

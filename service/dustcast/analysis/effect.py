@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dustcast.buckets.history import by_own_names
-from dustcast.buckets.history_panels import narrow_panels
+from dustcast.buckets.history_panels import NoReadingsError, narrow_panels
 from dustcast.core.words import formats, say, say_count
 from dustcast.operations.runtime import Runtime
 from dustcast.readings.files.pass_log import times_by_site
@@ -48,7 +48,13 @@ def stored_panels(
     steps = int(min(end, newest) - max(start, oldest or newest)) // min(step, HOUR)
     rows = sampled_sites(np.array([site in passes for site in sites], bool), steps, np.random.default_rng(seed))
     studied = [sites[row] for row in rows]
-    return narrow_panels(history, studied, start, min(end, now), pollutants or DUST), set(sites).difference(studied)
+    try:
+        panels = narrow_panels(history, studied, start, min(end, now), set(pollutants or DUST))
+    except NoReadingsError:
+        if studied:
+            raise _unmeasured(pollutants) from None
+        raise
+    return panels, set(sites).difference(studied)
 
 
 def stored_effects(
@@ -98,8 +104,12 @@ def check_pollutants(pollutants: Sequence[str] | None) -> None:
 
 def require_effects(effects: dict[str, Effect], pollutants: Sequence[str] | None) -> dict[str, Effect]:
     if not effects:
-        raise DustcastError(f"there are no readings of {' or '.join(pollutants or DUST)}")
+        raise _unmeasured(pollutants)
     return effects
+
+
+def _unmeasured(pollutants: Sequence[str] | None) -> DustcastError:
+    return DustcastError(f"there are no readings of {' or '.join(pollutants or DUST)}")
 
 
 def effects_as_json(effects: Mapping[str, Effect]) -> dict[str, dict[str, Any]]:

@@ -80,11 +80,11 @@ def panels_from_history(
 def narrow_panels(
     history: History, sites: Collection[str], start: float, end: float, channels: Collection[str]
 ) -> list[Panel]:
-    """A few channels, not fused, of the sites that have buckets in the period. Retired ones are as above."""
+    """A few channels, not fused, of the sites that measured a pollutant among them. Retired ones are as above."""
     sites = [site for site in sites if not history.settings.site(site).retired] or sites
     grids = sorted(history.settings.by_grid(sorted(sites)).items())
-    panels = [narrow_panel(history, alike, grid, start, end, {*channels, "air_count"}) for grid, alike in grids]
-    panels = [panel.take(np.flatnonzero((panel.channel("air_count") > 0).any(axis=1))) for panel in panels]
+    panels = [narrow_panel(history, alike, grid, start, end, channels) for grid, alike in grids]
+    panels = [panel.take(np.flatnonzero(panel.last_measured(POLLUTANTS) >= 0)) for panel in panels]
     if not any(panel.sites for panel in panels):
         raise NoReadingsError
     return [panel for panel in panels if panel.sites]

@@ -76,8 +76,7 @@ class BucketUpdater:
             self.windows.write(shard, None, parts, settings, generation, now)
             self.roster.advance(known)
             # A rebuild needs more memory than anything else, and seldom.
-            for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
-                pool.release_unused()
+            pa.default_memory_pool().release_unused()
 
         # Either way the windows are written even if the archive cannot be, so that alerts go on.
         if pending.beyond_log:

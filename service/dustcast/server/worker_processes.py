@@ -18,8 +18,8 @@ from dustcast_models.errors import DustcastError
 # Fewer sites take a cycle under a second, which is not worth another process's memory.
 _SITES_A_WORKER = 2500
 _MOST_UNASKED = 4
-# Otherwise glibc keeps what each thread has freed for that thread alone.
-WORKER_VARIABLES = {"MALLOC_ARENA_MAX": "1"}
+# One heap for everything. Otherwise what a thread or Arrow has freed is kept for it alone.
+WORKER_VARIABLES = {"MALLOC_ARENA_MAX": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
 
 
 def workers_for(sites: int) -> int:

@@ -1,6 +1,6 @@
 """Everything that can be set for a site, in `[defaults]` or `[sites.ID]`."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -13,7 +13,7 @@ from dustcast_models.data.grid import Grid
 
 FEEDS = ("traffic_from", "weather_from")
 
-_grid = cache(Grid)
+_grid, _table, _names = cache(Grid), lru_cache(dict), lru_cache(set)
 
 
 def check_timezone(name: str) -> str:
@@ -69,6 +69,14 @@ class SiteSettings(DispatchRules, DeviceRules, Position):
     def _check_exclusions(self) -> Self:
         for exclusion in self.exclusions:
             exclusion.check_order(self.grid.timezone)
+        return self
+
+    @model_validator(mode="after")
+    def _share_tables(self) -> Self:
+        """Copies of the same few would be a third of a large network's settings. None is ever changed in place."""
+        values = vars(self)
+        values |= {name: _table(tuple(values[name].items())) for name in ("fixed_threshold", "fields", "units")}
+        object.__setattr__(self, "__pydantic_fields_set__", _names(frozenset(self.model_fields_set)))
         return self
 
     @property

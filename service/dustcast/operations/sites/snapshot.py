@@ -60,7 +60,7 @@ class SoundAir:
             rules,
             latest(POLLUTANTS),
             latest(INDEX_POLLUTANTS),
-            (whole.channel("air_count") > 0).any(axis=1),
+            np.count_nonzero(whole.channel("air_count") > 0, axis=1) > 0,
             {row: own for row, own in enumerate(stored) if own and recent[row]},
         )
 

@@ -79,7 +79,7 @@ class Board:
             heard_at(latest) if latest else None,
             self.first_task.get(site),
             site in self._dismissed,
-            sight.table and Levels(sight.table, sight.row),
+            Levels(sight.table, sight.row) if sight.table else None,
         )
 
     def _sight(self, site: str, sights: Mapping[str, Sight], stale_before: float) -> Sight:

@@ -25,12 +25,11 @@ class LevelTable:
                 self.levels[:, column] = panel.values[name][rows, air.measured.columns]
         self.levels[~air.measured.fresh] = np.nan
         for stack in stacked(air.forecasts, "cautious"):
-            cells, step = (
-                np.ix_(stack.rows, [POLLUTANTS.index(name) for name in stack.targets]),
-                panel.grid.step_minutes,
-            )
+            cells = np.ix_(stack.rows, np.array([POLLUTANTS.index(name) for name in stack.targets]))
             self.peaks[cells] = stack.values.max(axis=2)
-            self.peak_times[cells] = stack.origins[:, None] + 60 * step * (stack.values.argmax(axis=2) + 1)
+            self.peak_times[cells] = stack.origins[:, None] + panel.grid.step_seconds * (
+                stack.values.argmax(axis=2) + 1
+            )
         self.peaks[np.isnan(self.levels)] = np.nan
         self.shares = np.nan_to_num(np.fmax(self.levels, self.peaks) / self.limits, nan=-math.inf)
 
@@ -87,7 +86,7 @@ class Levels:
     @property
     def leading(self) -> str:
         """The pollutant nearest to its threshold, measured or forecast."""
-        return POLLUTANTS[self.table.shares[self.row].argmax()]
+        return POLLUTANTS[int(self.table.shares[self.row].argmax())]
 
     @property
     def peak(self) -> Peak | None:

@@ -71,7 +71,7 @@ def plan_view(
     settings: Settings, sites: Sequence[str], standing: Callable[[str], tuple[str, str]], fleet: Sequence[TruckLine]
 ) -> PlanView | None:
     """`sites` has the most important first, and `standing` gives a tone and a label. None if nothing has a position."""
-    placed = [site for site in sites if None not in ((own := settings.site(site)).latitude, own.longitude)]
+    placed = [site for site in sites if None not in ((at := settings.site(site)).latitude, at.longitude)]
     marks = [_site_mark(settings, site, *standing(site)) for site in placed[:_MOST_MARKS]]
     marks += _water_marks(settings)
     if not marks:

@@ -1,5 +1,6 @@
 """Everything that can be set for a site, in `[defaults]` or `[sites.ID]`."""
 
+from collections.abc import Callable, Hashable
 from functools import cache, lru_cache
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
@@ -13,7 +14,9 @@ from dustcast_models.data.grid import Grid
 
 FEEDS = ("traffic_from", "weather_from")
 
-_grid, _table, _names = cache(Grid), lru_cache(dict), lru_cache(set)
+_grid = cache(Grid)
+_table: Callable[[Hashable], dict[str, object]] = lru_cache(dict)
+_names: Callable[[Hashable], set[str]] = lru_cache(set)
 
 
 def check_timezone(name: str) -> str:

@@ -121,7 +121,7 @@ class Windows:
         sites += sorted(set(pc.unique(buckets["site"]).to_pylist()).difference(sites))
         rows = pc.index_in(buckets["site"], pa.array(sites, pa.string())).to_numpy().astype(np.int64)
         numbers, steps = np.divmod(grid.index(seconds(buckets["end"]) - 1), BLOCK_STEPS)
-        changed = {}
+        changed: dict[str, bytes] = {}
         for long in (True, False):
             names = [name for name in layout.columns if name in buckets.schema.names and (name in layout.long) == long]
             kept = np.flatnonzero(numbers >= blocks_of(kept_span(grid, layout.written_at, long=long)).start)

@@ -9,6 +9,7 @@ import pytest
 from dustcast_models.data.panel import LOOKBACK
 from dustcast_models.modelling.forecaster import Spec
 from dustcast_models.modelling.readiness import readiness
+from dustcast_models.serving import issuing
 from dustcast_models.serving.explaining import explain
 from tests.library.streets import assert_sound, at, changed, issue, street, trained, without
 
@@ -35,6 +36,16 @@ def test_the_live_windows_give_the_forecast_that_all_history_does(model, panel):
     live = replace(live, values={name: held[:, -kept[name] :] for name, held in live.values.items()})
     whole = issue(model, panel).forecast.stacked()[:, 2:]
     np.testing.assert_allclose(issue(model, live).forecast.stacked(), whole, rtol=1e-4, atol=1e-5)
+
+
+def test_a_panel_that_is_taken_in_parts_gets_the_same_forecasts_and_names(model, panel, monkeypatch):
+    young = changed(panel, np.s_[1, :-40])
+    origins = at(young, [3000, young.length - 1])
+    whole = issue(model, young, origins)
+    monkeypatch.setattr(issuing, "_BATCH", 2)
+    in_parts = issue(model, young, origins)
+    assert in_parts.models == whole.models
+    np.testing.assert_allclose(in_parts.forecast.stacked(), whole.forecast.stacked(), rtol=1e-4, atol=1e-5)
 
 
 def test_a_new_site_is_served_from_its_first_bucket_under_an_honest_name(model, panel):

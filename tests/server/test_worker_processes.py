@@ -1,4 +1,5 @@
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -26,7 +27,8 @@ def test_a_network_that_grows_gets_another_worker_which_ends_with_the_service(tm
         served.post([{"site": f"s{number}", "time": time.time() - 900, "pm25": 10} for number in range(2500)])
         eventually(lambda: len(stats.workers()) == 2, 60)
         assert served.cycle()["forecast_sites"] == 2500
-        workers = [pid for pid, command in descendants(served.popen.pid).items() if "server.worker" in command]
+        below = descendants(served.popen.pid).items()
+        workers = [pid for pid, command in below if command.startswith(sys.executable) and "server.worker" in command]
         served.popen.terminate()
         assert served.popen.wait(60) == 0
     assert [Path(f"/proc/{pid}").exists() for pid in workers] == [False, False]

@@ -40,8 +40,10 @@ class Requests:
         self._signs = {"token": self._token()}
 
     def send_all(self):
+        # Made first, so that the new truck is not called to other work before it.
+        job = self._checked("POST", f"/v1/sites/{SITE}/jobs", json={"reason": "timing", "passes": 2}).json()
         self._set_up_a_truck()
-        alert, own = self._work_a_job()
+        alert, own = self._work_a_job(job)
         self._read_everything(alert, own)
         self._drive(own)
         self._take_things_in()
@@ -57,14 +59,14 @@ class Requests:
         self._form("/console/truck/link", TRUCK)
         self._send("POST", "/v1/routes")
 
-    def _work_a_job(self):
-        job = self._send("POST", "/v1/sites/{site}/jobs", {"reason": "timing", "passes": 2}).json()
+    def _work_a_job(self, job):
         own = {"pass_id": job["next_pass"]}
         self._send("POST", "/v1/passes/{pass_id}/assign", {"truck": TRUCK}, **own)
         self._send("POST", "/v1/passes/{pass_id}/accept", **own)
         self._send("POST", "/v1/routes/{truck}/accept")
         self._send("POST", "/v1/passes/{pass_id}/miss", {"reason": "other"}, **own)
         self._send("POST", "/v1/passes/{pass_id}/undo", **own)
+        self._send("POST", "/v1/sites/{site}/jobs", {"reason": "another", "passes": 1})
         return job["id"], job["next_pass"]
 
     def _read_everything(self, alert, own):

@@ -57,7 +57,7 @@ def measure(count, rounds=3, days=16, trucks=0, cache=None, nhits_python=None, t
         clock.set(NOON + QUARTER)
         time_nhits = stack.enter_context(nhits(nhits_python)) or (lambda: math.nan)
         # Like the private Redis of `dustcast serve`.
-        options = "--auto-aof-rewrite-min-size", "256mb", "--unixsocket", folder / "socket"
+        options = "--auto-aof-rewrite-min-size", "256mb", "--rdbcompression", "no", "--unixsocket", folder / "socket"
         redis, redis_url = stack.enter_context(RedisServer(folder / "redis", *options)), f"unix://{folder}/socket"
         stats, config = runtime_for(folder / "data", redis_url, clock).stats, config_of(sites, trucks)
         api = node("api", folder, config, clock, redis_url)

@@ -38,6 +38,8 @@ def main() -> None:
     count = max(given.sites // SHARDS, 1)
     sample = District(size=_SAMPLED_SITES).panel(START, START + (KEPT_DAYS + 4) * DAY)
     sites = tuple(f"site-{number:05}" for number in range(count))
+    # Exact copies would compress far better than real sites do.
+    scales = np.random.default_rng(0).uniform(0.5, 2, (count, 1)).astype(np.float32)
     # A cycle a day fills the daily sums, and the last ones are consecutive.
     stops = [*range(2 * 96, sample.length - 96, 96), *range(sample.length - _CYCLES, sample.length)]
     with TemporaryDirectory() as folder, private_redis(Path(folder)):
@@ -49,6 +51,7 @@ def main() -> None:
                 name: held if name in (*spec.targets, "marks") else held[:, -218:]
                 for name, held in window.values.items()
             }
+            values |= {name: values[name] * scales for name in spec.targets}
             panel = Panel(sites, window.grid, window.first, window.length, values)
             origins = Origins(np.arange(count), np.full(count, panel.length - 1))
             began = timer()

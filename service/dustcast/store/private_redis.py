@@ -58,6 +58,8 @@ def private_redis(data_dir: Path) -> Iterator[Supervised]:
         "appendonly": "yes",
         "appendfsync": "always",
         "auto-aof-rewrite-min-size": "256mb",
+        # Most values are compressed already, and trying again makes a rewrite of the file far slower.
+        "rdbcompression": "no",
         "save": "",
         "loglevel": "warning",
         "logfile": "redis.log",

@@ -232,7 +232,7 @@ class History:
             return in_order(archived)
         if not whole_log:
             logged = logged.filter(tile.holds(logged["site"], seconds(logged["time"]), earlier))
-        return in_order(pa.concat_tables([archived, logged])) if len(archived) else in_order(logged)
+        return in_order(pa.concat_tables([archived, logged]))
 
 
 def _rows_in(archive: Archive, shard: int, segments: Sequence[Segment], tile: Tile, earlier: int) -> pa.Table:
@@ -257,9 +257,7 @@ def smooth_sites(settings: Settings, readings: Mapping[Kind, pa.Table], grid: Gr
 
 
 def counters_in(table: pa.Table, settings: Settings) -> dict[str, tuple[str, ...]]:
-    sites = pc.unique(table["site"]).to_pylist()
-    grouped = settings.alike(sites).rows_by(lambda own: own.cumulative)
-    return {sites[row]: names for names, rows in grouped.items() if names for row in rows}
+    return settings.where_set(pc.unique(table["site"]).to_pylist(), lambda own: own.cumulative or None)
 
 
 def by_own_names(table: pa.Table, aliases: Mapping[str, str]) -> pa.Table:

@@ -84,7 +84,7 @@ def narrow_panels(
     sites = [site for site in sites if not history.settings.site(site).retired] or sites
     grids = sorted(history.settings.by_grid(sorted(sites)).items())
     panels = [narrow_panel(history, alike, grid, start, end, channels) for grid, alike in grids]
-    panels = [panel.take(np.flatnonzero(panel.last_measured(POLLUTANTS) >= 0)) for panel in panels]
+    panels = [panel.where(panel.last_measured(POLLUTANTS) >= 0) for panel in panels]
     if not any(panel.sites for panel in panels):
         raise NoReadingsError
     return [panel for panel in panels if panel.sites]

@@ -26,10 +26,8 @@ def feeders(settings: Settings, sites: Iterable[str]) -> set[str]:
 
 def assemble(settings: Settings, panel: Panel, sources: Sequence[Panel]) -> Panel:
     """`sources` hold the measured buckets of the sites that feed the panel's."""
-    alike = settings.alike(panel.sites)
     for feed, columns in _FEEDS.items():
-        grouped = alike.rows_by(attrgetter(feed)).items()
-        if fed := {panel.sites[row]: feeds for feeds, rows in grouped if feeds is not None for row in rows}:
+        if fed := settings.where_set(panel.sites, attrgetter(feed)):
             panel = fuse(panel, columns, fed, sources)
     return panel
 

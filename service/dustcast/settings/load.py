@@ -1,11 +1,11 @@
 """The whole configuration, and how it is read."""
 
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, Field, HttpUrl, SecretStr, ValidationError, model_validator
@@ -49,6 +49,8 @@ def check_admin_key(key: SecretStr) -> SecretStr:
 _REMOVED = {
     "ahead_minutes": "this setting has been removed, so delete it. Each pass is timed by the dust that it would cover"
 }
+
+T = TypeVar("T", bound=Hashable)
 
 
 class TlsSettings(Section):
@@ -159,6 +161,11 @@ class Settings(BaseSettings):
 
     def alike(self, sites: Sequence[str]) -> Alike:
         return self._likenesses.of(sites)
+
+    def where_set(self, sites: Sequence[str], read: Callable[[SiteSettings], T | None]) -> dict[str, T]:
+        """A setting by site, for the few that have one."""
+        grouped = self.alike(sites).rows_by(read).items()
+        return {sites[row]: value for value, rows in grouped if value is not None for row in rows.tolist()}
 
     def by_grid(self, sites: Iterable[str]) -> dict[Grid, list[str]]:
         listed = list(sites)

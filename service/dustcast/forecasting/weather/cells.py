@@ -34,8 +34,8 @@ def cells_of(settings: Settings, sites: Iterable[str]) -> list[Cell]:
 
 def feeds_of(settings: Settings, sites: Sequence[str]) -> dict[str, list[str]]:
     """The names whose rows serve a site where it has none of its own, best first. A site with none is left out."""
-    grouped = settings.alike(sites).rows_by(lambda own: own.weather_from)
-    feeds = {sites[row]: list(names) for names, rows in grouped.items() if names for row in rows}
+    named = settings.where_set(sites, lambda own: own.weather_from or None)
+    feeds = {site: list(names) for site, names in named.items()}
     for site in sites if settings.weather else ():
         if cell := cell_of(settings, site):
             feeds.setdefault(site, []).append(cell.name)
